@@ -1,0 +1,3 @@
+from kernelgrid.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,64 @@
+"""Finds accelerators. What is specific to a vendor lives in that vendor's module."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from kernelgrid.errors import CannotRun
+from kernelgrid.hardware import cuda, neuron, rocm
+from kernelgrid.hardware.base import Device, NotFound
+
+
+class Vendor(Protocol):
+    def find_devices(self, environ: Mapping[str, str]) -> list[Device]:
+        """The devices that `environ` allows, without any SDK. Raises NotFound for none."""
+
+    def select(self, ids: Sequence[str]) -> dict[str, str | None]:
+        """The variables that leave a process just these devices; None removes one."""
+
+    def caches(self, folder: Path) -> dict[str, str]:
+        """The variables that put compile caches under `folder`."""
+
+    def confirm(self, arch: str) -> bool:
+        """Inside the environment: raise unless its SDK sees the chip; False if it has no SDK."""
+
+
+VENDORS: dict[str, Vendor] = {"cuda": cuda, "neuron": neuron, "rocm": rocm}
+
+
+def probe(vendor: str, arch: str, environ: Mapping[str, str]) -> list[Device]:
+    """The devices that can fill a column. They are all of one architecture."""
+    wanted = f"looked for a {vendor} device" + (f" of architecture {arch}" if arch else "")
+    try:
+        found = VENDORS[vendor].find_devices(environ)
+    except NotFound as why:
+        raise CannotRun("no-device", f"{wanted}, and found none: {why}") from None
+    devices = [device for device in found if _plain(device.arch) == _plain(arch or found[0].arch)]
+    if not devices:
+        raise CannotRun("no-device", f"{wanted}, and found {describe(found)}")
+    return devices
+
+
+def describe(devices: Sequence[Device]) -> str:
+    chips = [device.chip for device in devices]
+    return ", ".join(f"{chips.count(chip)} x {chip}" for chip in dict.fromkeys(chips))
+
+
+def cache_variables(folder: Path) -> dict[str, str]:
+    """Every vendor's, since simulators and cross-compilers need no hardware."""
+    variables = {
+        "TRITON_CACHE_DIR": str(folder / "triton"),
+        "TORCHINDUCTOR_CACHE_DIR": str(folder / "inductor"),
+        "TORCH_EXTENSIONS_DIR": str(folder / "torch-extensions"),
+    }
+    for vendor in VENDORS.values():
+        variables |= vendor.caches(folder)
+    return variables
+
+
+def _plain(arch: str) -> str:
+    """sm_90, sm90 and 9.0 are one chip."""
+    return re.sub(r"^sm|[._]", "", arch.lower())

@@ -1,0 +1,97 @@
+"""AWS Trainium and Inferentia. A device here is one logical NeuronCore."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from kernelgrid.hardware.base import (
+    Device,
+    Mismatch,
+    NotFound,
+    ask,
+    numbered,
+    read,
+    sdk,
+    system_path,
+)
+
+_VARIABLE = "NEURON_RT_VISIBLE_CORES"
+_SYSFS = "sys/devices/virtual/neuron_device"
+_PAIRED_CORES = ("trn2", "trn3")  # by default, two physical cores make a logical one
+
+
+def find_devices(environ: Mapping[str, str]) -> list[Device]:
+    chips = numbered(system_path(_SYSFS, environ), "neuron")
+    if not chips:
+        raise NotFound(f"/{_SYSFS} is absent, so the Neuron driver is not loaded")
+    driver = read(system_path("sys/module/neuron/version", environ))
+    listed = _listed_cores(environ)
+    cores: list[Device] = []
+    for number, chip in chips:
+        # A container's sysfs shows all of the host's chips, and its /dev only its own.
+        if not system_path(f"dev/neuron{number}", environ).exists():
+            continue
+        arch = read(chip / "info/architecture/instance_type").lower()
+        width = 1
+        if arch in _PAIRED_CORES and environ.get("NEURON_LOGICAL_NC_CONFIG") != "1":
+            width = 2
+        count = read(chip / "core_count")
+        physical = listed.get(number) or (int(count) if count.isdigit() else 0)
+        for first in range(0, physical, width):
+            locks = tuple(f"neuron{number}-{core}" for core in range(first, first + width))
+            cores.append(Device(str(len(cores)), arch, locks, driver=driver))
+    if not cores:
+        raise NotFound("no chip has a /dev/neuron* with cores")
+    if environ.get(_VARIABLE):
+        ranges = re.findall(r"(\d+)(?:-(\d+))?", environ[_VARIABLE])
+        allowed = (cores[int(first) : int(last or first) + 1] for first, last in ranges)
+        if not (cores := list(dict.fromkeys(core for part in allowed for core in part))):
+            raise NotFound(f"{_VARIABLE}={environ[_VARIABLE]!r} hides every core")
+    return cores
+
+
+def _listed_cores(environ: Mapping[str, str]) -> dict[int, int]:
+    """Physical cores per chip by neuron-ls, where that is installed and answers."""
+    tools = str(system_path("opt/aws/neuron/bin", environ))
+    try:
+        return {
+            chip["neuron_device"]: chip["nc_count"] * chip.get("logical_neuroncore_config", 1)
+            for chip in json.loads(
+                ask("neuron-ls", "--json-output", environ=environ, also_in=tools)
+            )
+        }
+    except (NotFound, ValueError, KeyError, TypeError):
+        return {}
+
+
+def select(ids: Sequence[str]) -> dict[str, str | None]:
+    is_range = len(ids) > 1 and list(map(int, ids)) == list(range(int(ids[0]), int(ids[-1]) + 1))
+    cores = f"{ids[0]}-{ids[-1]}" if is_range else ",".join(ids)
+    return {_VARIABLE: cores, "NEURON_RT_NUM_CORES": None}
+
+
+def caches(folder: Path) -> dict[str, str]:
+    return {
+        "NEURON_COMPILE_CACHE_URL": str(folder / "neuron-xla"),
+        "TORCH_NEURONX_NEFF_CACHE_DIR": str(folder / "neuron-neff"),
+        "TORCH_NEURONX_NEFF_LOCAL_CACHE_DIR": str(folder / "neuron-neff-local"),
+        "TORCH_NEURONX_HLO_CACHE_DIR": str(folder / "neuron-hlo"),
+        "NKI_TRACE_CACHE_URL": str(folder / "nki-trace"),
+    }
+
+
+def confirm(arch: str) -> bool:
+    if not (torch := sdk("torch")):
+        return False
+    if not sdk("torch_neuronx"):
+        raise Mismatch(f"torch {torch.__version__} has no torch-neuronx beside it")
+    if hasattr(torch, "neuron"):  # the native backend
+        torch.ones(1).to("neuron").cpu()
+    elif not sdk("torch_xla"):
+        raise Mismatch("torch-neuronx offers neither the `neuron` device nor torch-xla")
+    elif (target := sdk("torch_xla.runtime").device_type()) != "NEURON":
+        raise Mismatch(f"torch-xla runs on {target}, not on NEURON")
+    return True

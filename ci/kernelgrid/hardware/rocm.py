@@ -1,0 +1,102 @@
+"""AMD GPUs, by way of the kernel driver's topology in sysfs."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from kernelgrid.hardware.base import (
+    Device,
+    Mismatch,
+    NotFound,
+    ask,
+    check_arch,
+    check_torch_gpu,
+    numbered,
+    read,
+    sdk,
+    system_path,
+)
+
+_RUNTIME_MASK = "ROCR_VISIBLE_DEVICES"
+_HIP_MASKS = ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+_TOPOLOGY = "sys/class/kfd/kfd/topology/nodes"
+
+
+def find_devices(environ: Mapping[str, str]) -> list[Device]:
+    gpus = _usable_gpus(environ)
+    # The masks stack: HIP counts among the GPUs that the runtime's mask leaves.
+    hip_mask = next((name for name in _HIP_MASKS if name in environ), "")
+    for mask in (_RUNTIME_MASK, hip_mask):
+        if mask in environ and not (gpus := _allowed(gpus, environ[mask])):
+            raise NotFound(f"{mask}={environ[mask]!r} hides every GPU")
+    return [device for _, device in gpus]
+
+
+def _usable_gpus(environ: Mapping[str, str]) -> list[tuple[str, Device]]:
+    """Each with its UUID. The runtime numbers only the GPUs that it can open, and so do we."""
+    nodes = numbered(system_path(_TOPOLOGY, environ))
+    if not nodes:
+        raise NotFound(f"/{_TOPOLOGY} is absent, so the amdgpu driver is not loaded")
+    if not _can_open("dev/kfd", environ):
+        raise NotFound("/dev/kfd is absent or closed to this user")
+    driver = read(system_path("sys/module/amdgpu/version", environ))
+    driver = driver or f"Linux {os.uname().release}"  # the kernel's own amdgpu has no version
+    gpus: list[tuple[str, Device]] = []
+    for _, node in nodes:
+        pairs = re.findall(r"^(\w+) (\d+)\s*$", read(node / "properties"), re.MULTILINE)
+        values = {name: int(value) for name, value in pairs}
+        version, render = values.get("gfx_target_version"), values.get("drm_render_minor")
+        if version and _can_open(f"dev/dri/renderD{render}", environ):
+            arch = f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}"
+            gpu = Device(str(len(gpus)), arch, (f"renderD{render}",), driver=driver)
+            gpus.append((f"GPU-{values.get('unique_id', 0):016x}", gpu))
+    if not gpus:
+        raise NotFound("no GPU in the topology has a /dev/dri/renderD* that this user can open")
+    return gpus
+
+
+def _can_open(path: str, environ: Mapping[str, str]) -> bool:
+    return os.access(system_path(path, environ), os.R_OK | os.W_OK)
+
+
+def _allowed(gpus: list[tuple[str, Device]], mask: str) -> list[tuple[str, Device]]:
+    allowed: list[tuple[str, Device]] = []
+    for entry in map(str.strip, mask.split(",")):
+        if entry.isdigit():
+            hits = gpus[int(entry) : int(entry) + 1]
+        else:
+            hits = [g for g in gpus if len(entry) > 4 and g[0].lower().startswith(entry.lower())]
+        if len(hits) != 1 or hits[0] in allowed:
+            break
+        allowed += hits
+    return allowed
+
+
+def select(ids: Sequence[str]) -> dict[str, str | None]:
+    return {_RUNTIME_MASK: ",".join(ids), **dict.fromkeys(_HIP_MASKS)}
+
+
+def caches(folder: Path) -> dict[str, str]:
+    return {
+        "AITER_JIT_DIR": str(folder / "aiter-jit"),
+        "AITER_ROOT_DIR": str(folder / "aiter"),
+        "FLYDSL_RUNTIME_CACHE_DIR": str(folder / "flydsl"),
+    }
+
+
+def confirm(arch: str) -> bool:
+    if torch := sdk("torch"):
+        check_torch_gpu(torch, "hip")
+        check_arch(torch.cuda.get_device_properties(0).gcnArchName.partition(":")[0], arch)
+        return True
+    try:
+        agents = ask("rocminfo", environ=os.environ, also_in="/opt/rocm/bin")
+    except NotFound:
+        return False
+    if not (seen := re.search(r"^\s*Name:\s+(gfx\w+)", agents, re.MULTILINE)):
+        raise Mismatch("rocminfo sees no GPU")
+    check_arch(seen[1], arch)
+    return True

@@ -1,0 +1,17 @@
+"""JUnit XML: standard enough for any CI viewer, with all the rest in properties."""
+
+PREFIX = "kernelgrid."
+COLUMN_FIELDS = (
+    "state",
+    "evidence",
+    "reason",
+    "run",
+    "started",
+    "commit",
+    "chip",
+    "driver",
+    "command",
+    "setup",
+)
+# The suite that holds an environment's state when no real suite does. It has no results.
+STATE_SUITE = "_environment"

@@ -1,0 +1,1 @@
+"""The views of a matrix: terminal, HTML, Markdown and JSON."""

@@ -1,0 +1,58 @@
+"""What the user asked of one run of one environment."""
+
+from __future__ import annotations
+
+import secrets
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kernelgrid.errors import UsageError
+from kernelgrid.matrix import ONLY_OPTION
+from kernelgrid.text import matches
+from kernelgrid.tomlfile import suggest
+
+
+def new_run_id() -> str:
+    return secrets.token_hex(6)
+
+
+@dataclass(frozen=True)
+class Request:
+    env: str
+    run: str
+    launcher: list[str]  # the command up to `--`
+    envdir: Path
+    arguments: Sequence[str] = ()  # what came after `--`
+    suites: Sequence[str] = ()
+    here: bool = False
+    refresh: bool = False
+    jobs: int | None = None
+    beside_others: bool = False  # under `nox -j`
+    pytest_args: list[str] = field(init=False, default_factory=list)
+    only: list[str] = field(init=False, default_factory=list)
+
+    def __post_init__(self) -> None:
+        words = iter(self.arguments)
+        for word in words:
+            option, equals, value = word.partition("=")
+            if option != ONLY_OPTION:
+                self.pytest_args.append(word)
+            elif "::" in (value := value if equals else next(words, "")):
+                self.only.append(value)
+            else:
+                raise UsageError(f"{ONLY_OPTION} takes SUITE::TEST, such as 'sparse::*spmm*'")
+
+    @property
+    def command(self) -> str:
+        return shlex.join([*self.launcher, "--", *self.pytest_args])
+
+    def choose_suites(self, offered: list[str]) -> list[str]:
+        patterns = [pattern.partition("::")[0] for pattern in self.only]
+        for name in (*self.suites, *patterns):
+            if not any(matches(name, suite) for suite in offered):
+                raise UsageError(f"{self.env} has no suite {name!r}. {suggest(name, offered)}")
+        for wanted in filter(None, (self.suites, patterns)):
+            offered = [suite for suite in offered if any(matches(name, suite) for name in wanted)]
+        return offered

@@ -1,0 +1,113 @@
+"""The vocabulary of outcomes, and the two records that everything else passes around."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+FORMAT = 1
+
+GOOD = ("passed", "flaky")
+NEITHER = ("xfailed", "skipped", "unsupported")
+BAD = ("failed", "error", "crashed", "timeout", "xpassed", "missing")
+# Worst first. Of two reports on one test, the earlier word here stands.
+STATUSES = (
+    "crashed",
+    "timeout",
+    "error",
+    "failed",
+    "xpassed",
+    "missing",
+    "flaky",
+    "passed",
+    *NEITHER,
+)
+
+# The id of a result that belongs to no single test, such as a crash at exit.
+WHOLE_SUITE = "(suite)"
+
+
+@dataclass
+class Result:
+    """What one test did in one environment."""
+
+    status: str
+    message: str = ""
+    details: str = ""
+    output: str = ""
+    seconds: float = 0.0
+    run: str = ""
+    properties: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def good(self) -> bool:
+        return self.status in GOOD
+
+    @property
+    def bad(self) -> bool:
+        return self.status in BAD
+
+    @property
+    def severity(self) -> int:
+        return -STATUSES.index(self.status)
+
+    @property
+    def budget_used(self) -> float | None:
+        try:
+            used = float(self.properties["budget_used"])
+        except (KeyError, ValueError):
+            return None
+        return used if math.isfinite(used) else None
+
+    def then(self, retry: Result) -> Result:
+        """The verdict on a test that gave this result first, and then `retry`."""
+        if retry.bad:
+            return retry
+        if not self.bad:
+            return self if self.good else retry
+        if not retry.good:
+            return self  # a skip does not mend a failure
+        message = f"passed on a retry; before that, {self.status}: {self.message}"
+        return replace(retry, status="flaky", message=message, details=self.details)
+
+
+@dataclass
+class Column:
+    """One environment: what it was, and its results by suite and test id."""
+
+    name: str
+    state: str = "ran"
+    evidence: str = "unverified"
+    reason: str = ""
+    run: str = ""
+    started: str = ""
+    commit: str = ""
+    chip: str = ""
+    driver: str = ""
+    command: str = ""  # what repeats this run, up to and including pytest's arguments
+    setup: str = ""  # a digest: results from different set-ups never share a column
+    sdk: list[str] = field(default_factory=list)  # the versions worth showing
+    versions: dict[str, str] = field(default_factory=dict)
+    suites: dict[str, dict[str, Result]] = field(default_factory=dict)
+
+    def results(self) -> Iterator[tuple[str, str, Result]]:
+        for suite, tests in self.suites.items():
+            for test, result in tests.items():
+                yield suite, test, result
+
+    def evidence_of(self, result: Result) -> str:
+        """A result can disown the column's device, but never claim one."""
+        on_cpu = result.properties.get("device") == "cpu"
+        return "host" if on_cpu and self.evidence == "device" else self.evidence
+
+
+class UniqueIds:
+    """Tells apart tests that share a name, so that no result hides another."""
+
+    def __init__(self) -> None:
+        self._taken: dict[str, int] = {}
+
+    def __call__(self, name: str) -> str:
+        count = self._taken[name] = self._taken.get(name, 0) + 1
+        return name if count == 1 else self(f"{name} #{count}")

@@ -1,0 +1,9 @@
+"""What runs inside an environment. It needs only the standard library, pytest and xdist.
+
+supervisor              takes slots, reads journals, enforces deadlines, resumes suites
+  fork server           has a slot's variables set, and `preload` imported
+    keeper              outlives its child, ends what that leaves, and journals its exit
+      pytest            journals each test through the plugin; or a command
+        keeper          one per xdist worker, started by the launcher
+          worker
+"""

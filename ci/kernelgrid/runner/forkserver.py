@@ -1,0 +1,120 @@
+"""Imports pytest and `preload` once, then forks a kept process for each job.
+
+Usage: forkserver SOCKET WRITE_BYTECODE [MODULE...]. A request is one byte on the socket, with
+descriptors: the job's lifeline, on which the path of its file follows, and its locks.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib
+import os
+import signal
+import socket
+import sys
+import traceback
+from collections.abc import Iterator, Sequence
+
+from kernelgrid.hardware import VENDORS
+from kernelgrid.runner import keeper
+from kernelgrid.runner.journal import Journal
+from kernelgrid.runner.plan import JOB_VARIABLE, Job
+from kernelgrid.text import MESSAGE_CAP, clip
+
+_PYTEST = ("pytest", "xdist.plugin", "xdist.dsession", "kernelgrid.runner.plugin")
+_MAX_DESCRIPTORS = 253  # Linux's limit for one message
+
+
+def main(requests: socket.socket, write_bytecode: bool, preload: Sequence[str]) -> int:
+    with _bytecode(write_bytecode):
+        # pytest must be first to import its plugins, or it warns that it cannot rewrite them.
+        for module in ("pytest", "kernelgrid.runner.plugin", *preload):
+            with contextlib.suppress(Exception):  # the check of the environment reports it
+                importlib.import_module(module)
+    gc.freeze()  # so that no child copies, or tears down, what was imported here
+    job = _serve(requests)
+    _reseed()
+    if job.suite is None:
+        return _check_environment(job)
+    if job.suite.command:
+        keeper.become(job.suite.command, dict(os.environ))
+    return _run_pytest([*(job.suite.pytest or ()), *job.plan.pytest_args])
+
+
+def _serve(requests: socket.socket) -> Job:
+    """Return only in a process that has been forked for a job."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # keepers report through the journal
+    while True:
+        _, fds, _, _ = socket.recv_fds(requests, 1, _MAX_DESCRIPTORS)
+        if not fds:
+            os._exit(0)
+        if os.fork() == 0:
+            break
+        for fd in fds:
+            os.close(fd)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    requests.close()
+    os.setsid()
+    lifeline, *locks = fds
+    os.environ[JOB_VARIABLE] = os.fsdecode(os.read(lifeline, 4096))
+    job = Job.load(os.environ[JOB_VARIABLE])
+    keeper.fork(job.journal, job.log, lifeline, locks)
+    os.dup2(2, 1)
+    return job
+
+
+def _reseed() -> None:
+    """A fresh interpreter would not draw the numbers that its siblings draw."""
+    if numpy_random := sys.modules.get("numpy.random"):
+        numpy_random.seed()
+    if generator := getattr(sys.modules.get("torch"), "default_generator", None):
+        generator.seed()
+
+
+def _run_pytest(arguments: list[str]) -> int:
+    import pytest
+
+    sys.argv = ["pytest", "-p", "kernelgrid.runner.plugin", *arguments]
+    return int(pytest.main(sys.argv[1:]))
+
+
+def _check_environment(job: Job) -> int:
+    """Before each step, journal the state that stands if the step never returns."""
+    plan, journal = job.plan, Journal(job.journal)
+    needs_pytest = any(suite.pytest is not None for suite in plan.suites)
+    health = [plan.health.partition(":")[0]] if plan.health else []
+    try:
+        with _bytecode(plan.write_bytecode):
+            for module in (*["pytest"] * needs_pytest, *plan.preload, *plan.imports, *health):
+                journal.add("checking", state="install-failed", step=f"import {module}")
+                importlib.import_module(module)
+            if plan.write_bytecode:
+                for module in _PYTEST:
+                    importlib.import_module(module)
+            confirmed = True
+            if plan.vendor:
+                journal.add("checking", state="mismatch", step="asking the SDK for the device")
+                confirmed = VENDORS[plan.vendor].confirm(plan.devices[0].arch)
+    except Exception as error:
+        said = "".join(traceback.format_exception_only(error)).strip()
+        journal.add(
+            "checked", error=clip(said.removeprefix("kernelgrid.hardware.base."), MESSAGE_CAP)
+        )
+    else:
+        journal.add("checked", error="", confirmed=confirmed)
+    os._exit(0)
+
+
+@contextlib.contextmanager
+def _bytecode(write: bool) -> Iterator[None]:
+    """uv compiles nothing, so under PYTHONDONTWRITEBYTECODE torch would take seconds each time."""
+    setting = sys.dont_write_bytecode
+    sys.dont_write_bytecode = setting and not write
+    yield
+    sys.dont_write_bytecode = setting
+
+
+if __name__ == "__main__":
+    # A normal exit, not os._exit, so that a crash or a hang at exit shows.
+    sys.exit(main(socket.socket(fileno=int(sys.argv[1])), sys.argv[2] == "1", sys.argv[3:]))

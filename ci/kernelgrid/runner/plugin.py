@@ -1,0 +1,70 @@
+"""The pytest plugin: puts its parts together, and settles who runs where.
+
+PYTEST_DONT_REWRITE, since the fork server imports this before pytest does.
+"""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+from collections.abc import Generator, Sequence
+from typing import Any
+
+import pytest
+
+from kernelgrid.runner.collection import Collection
+from kernelgrid.runner.launcher import WORKER_VARIABLE
+from kernelgrid.runner.plan import JOB_VARIABLE, Job
+from kernelgrid.runner.recorder import Recorder
+from kernelgrid.runner.verdicts import Verdicts
+
+
+def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
+    # The first hook of all: no conftest has been imported, and no output is captured yet.
+    job = Job.load(os.environ[JOB_VARIABLE])
+    recorder = Recorder(job, is_worker=os.environ.pop(WORKER_VARIABLE, None) is not None)
+    collection = Collection(job, recorder)
+    for part in (recorder, collection, Verdicts(job, recorder, collection), Options(job, recorder)):
+        pluginmanager.register(part)
+
+
+class Options:
+    """Fits the user's options to a run that has slots, and may take several processes."""
+
+    def __init__(self, job: Job, recorder: Recorder) -> None:
+        self._job = job
+        self._recorder = recorder
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, Any]:
+        option = config.option
+        option.continue_on_collection_errors = True
+        if not self._recorder.is_worker:
+            xml = getattr(option, "xmlpath", None) or ""
+            xml = xml and os.path.abspath(os.path.expanduser(os.path.expandvars(xml)))
+            self._recorder.add("options", maxfail=option.maxfail or 0, junitxml=xml)
+            if hasattr(option, "numprocesses"):
+                option.numprocesses = self._worker_count(option.numprocesses)
+                option.maxworkerrestart = "0"  # the supervisor resumes, on the same slots
+        if option.maxfail:
+            option.maxfail = max(1, option.maxfail - self._job.failures)
+        code = yield
+        self._recorder.begin("exit", code=0 if self._recorder.is_worker else int(code))
+        return code
+
+    def _worker_count(self, asked: int | str | None) -> int:
+        """The user's -n stands, except that workers never share a device."""
+        slots = len(self._job.slots)
+        count = asked if isinstance(asked, int) else slots
+        if self._job.plan.vendor:
+            count = min(count, slots)
+        return count if count > 1 and self._job.allow_workers else 0
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
+        self._recorder.begin("")  # from here on, the workers have the deadlines
+        for slot, spec in enumerate(specs):
+            if spec.popen:
+                python = spec.python or shlex.quote(sys.executable)
+                spec.python = f"{python} -m kernelgrid.runner.launcher {slot}"

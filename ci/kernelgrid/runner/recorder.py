@@ -1,0 +1,67 @@
+"""A pytest process's line to the supervisor: says what it is about to do, before it does it."""
+
+from __future__ import annotations
+
+import os
+from os import _exit, fstat, getpid  # bound now, because tests patch `os`
+from typing import NoReturn
+
+import pytest
+
+from kernelgrid.results import Result
+from kernelgrid.runner.journal import Journal
+from kernelgrid.runner.keeper import Captures
+from kernelgrid.runner.plan import Job
+from kernelgrid.runner.stacks import offer_stack
+from kernelgrid.text import MESSAGE_CAP, clip
+
+
+class Recorder:
+    def __init__(self, job: Job, *, is_worker: bool) -> None:
+        self.is_worker = is_worker
+        self.captures = Captures()
+        self.log = os.dup(2)  # where output goes that pytest does not capture
+        self._journal = Journal(job.journal)
+        self._pid = getpid()
+        if is_worker:
+            os.dup2(2, 1)  # xdist would discard it, and with it any line that says FAIL
+        offer_stack(self.log)
+        self.begin("start")
+
+    def add(self, event: str, **fields: object) -> None:
+        self._leave_if_forked()
+        self._journal.add(event, pid=self._pid, **fields)
+
+    def begin(self, kind: str, test: str = "", code: int = 0) -> None:
+        step = {"kind": kind, "test": test, "code": code, "is_worker": self.is_worker}
+        self.add("busy", step={**step, "offset": self.log_size()})
+
+    def finish(self, kind: str, test: str, result: Result) -> None:
+        self._leave_if_forked()
+        self._journal.add_result(test, result, pid=self._pid, kind=kind)
+
+    def retire(self) -> NoReturn:
+        """Leave at once: with a dead device, teardown may hang."""
+        self.add("retired")
+        _exit(1)
+
+    def log_size(self) -> int:
+        return fstat(self.log).st_size
+
+    def _leave_if_forked(self) -> None:
+        """A test's fork that falls back into pytest must not report as if it were the test."""
+        if getpid() != self._pid:
+            _exit(1)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_load_initial_conftests(self) -> None:
+        self.captures.show()
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.add("stopped", reason=clip(str(excinfo.value) or excinfo.typename, MESSAGE_CAP))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if reason := session.shouldfail or session.shouldstop:
+            self.add("stopped", reason=clip(str(reason), MESSAGE_CAP))
+        self.begin("finish", code=0 if self.is_worker else int(session.exitstatus))

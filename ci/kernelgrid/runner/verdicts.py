@@ -1,0 +1,205 @@
+"""Gives each test its verdict, and closes the holes through which pytest passes a wrong one."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import pkgutil
+import traceback
+from collections.abc import Callable, Generator
+from typing import Any
+
+import pytest
+
+from kernelgrid import Unsupported, properties
+from kernelgrid.known import judge
+from kernelgrid.results import WHOLE_SUITE, Result
+from kernelgrid.runner.collection import Collection
+from kernelgrid.runner.plan import Job
+from kernelgrid.runner.recorder import Recorder
+from kernelgrid.runner.reports import TRUE_STATUS, combine
+from kernelgrid.text import MESSAGE_CAP, OUTPUT_CAP, LineReader, clip, find_line, read_clipped
+
+_Phase = Generator[None, None, None]
+
+
+class Verdicts:
+    def __init__(self, job: Job, recorder: Recorder, collection: Collection) -> None:
+        assert job.suite
+        self._plan = job.plan
+        self._suite = job.suite
+        self._recorder = recorder
+        self._collection = collection
+        self._health: Callable[[], object] | None = None
+        self._test = ""  # stays empty in xdist's controller, which runs none
+        self._reports: list[pytest.TestReport] = []
+        self._output: list[str] = []
+        self._fail_line: str | None = None
+        self._earlier: Result | None = None  # an attempt that pytest-rerunfailures discarded
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        if self._plan.health and not self._health:
+            self._check_first_health(self._plan.health)
+        self._test, self._earlier, self._reports = self._collection.id_of(item), None, []
+        self._recorder.begin("test", self._test)
+        # Clipped at the source, a flood is not kept, printed or sent between processes.
+        vars(item)["add_report_section"] = functools.partial(self._add_section, item)
+        try:
+            outcome = yield
+        except BaseException:
+            self._recorder.begin("")
+            raise
+        finally:
+            test, self._test = self._test, ""
+        result = combine(self._reports)
+        result.properties |= properties.current
+        result.output = clip("\n".join(self._output))
+        result = self._earlier.then(result) if self._earlier else result
+        if sickness := self._sickness():
+            message = f"left the device unusable ({self._plan.health}: {sickness})"
+            result.status, result.message = "crashed", f"{message}\n{result.message}".strip()
+        self._recorder.finish("test", test, result)
+        if sickness:
+            self._recorder.retire()
+        return outcome
+
+    def _check_first_health(self, name: str) -> None:
+        """So that no test is blamed for a device that was dead before it."""
+        self._recorder.begin("start")
+        self._health = lambda: pkgutil.resolve_name(name)()
+        if sickness := self._sickness():
+            reason = f"the device is unusable in a fresh process ({name}: {sickness})"
+            self._recorder.finish("", WHOLE_SUITE, Result("error", reason))
+            self._recorder.add("stopped", reason=reason)
+            self._recorder.retire()
+
+    def _sickness(self) -> str:
+        try:
+            return "returned False" if self._health and _truth(self._health()) is False else ""
+        except Exception as error:
+            return clip("".join(traceback.format_exception_only(error)).strip(), MESSAGE_CAP)
+
+    def pytest_runtest_logstart(self) -> None:
+        if not self._test:
+            return
+        if self._reports:
+            self._earlier = combine(self._reports)
+            self._recorder.begin("test", self._test)  # each attempt gets the whole timeout
+        self._reports, self._output, self._fail_line = [], [], None
+        properties.current.clear()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if not self._test:
+            return
+        if str(report.outcome) == "rerun":
+            setattr(report, TRUE_STATUS, "failed")
+        if hasattr(report, "context"):  # a subtest, which has a capture of its own
+            report.sections = [(title, self._read(text)) for title, text in report.sections]
+        self._reports.append(report)
+
+    def _add_section(self, item: pytest.Item, when: str, key: str, content: str) -> None:
+        type(item).add_report_section(item, when, key, self._read(content))
+
+    def _read(self, text: str) -> str:
+        if not text:
+            return text
+        self._fail_line = self._fail_line or find_line(self._suite.fail_on, [text])
+        self._output.append(clipped := clip(text))
+        return text if len(text) <= OUTPUT_CAP else clipped
+
+    def _watch_output(self, *, may_fail: bool) -> _Phase:
+        __tracebackhide__ = True
+        start = self._recorder.log_size()
+        try:
+            yield
+        except pytest.skip.Exception:
+            self._fail_if_printed(start, may_fail=True)
+            raise
+        except BaseException:
+            self._fail_if_printed(start, may_fail=False)
+            self._fail_line = None  # the test has failed anyway
+            raise
+        self._fail_if_printed(start, may_fail=may_fail)
+
+    def _fail_if_printed(self, start: int, *, may_fail: bool) -> None:
+        __tracebackhide__ = True
+        log = self._recorder.log
+        if self._recorder.log_size() > start:  # as under -s
+            pieces = LineReader(log, start).pieces(finished=True)
+            self._fail_line = self._fail_line or find_line(self._suite.fail_on, pieces)
+            self._output.append(read_clipped(log, start))
+        if may_fail and self._fail_line:
+            line, self._fail_line = self._fail_line, None
+            pytest.fail(f"printed: {line}", pytrace=False)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self) -> _Phase:
+        yield from self._watch_output(may_fail=False)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_call(self) -> _Phase:
+        yield from self._watch_output(may_fail=True)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_teardown(self) -> _Phase:
+        yield from self._watch_output(may_fail=True)
+
+    @pytest.hookimpl(wrapper=True, trylast=True, specname="pytest_runtest_call")
+    def pytest_check_return_value(self, item: pytest.Item) -> _Phase:
+        self._recorder.captures.show()
+        if not isinstance(item, pytest.Function):
+            return (yield)
+        function = item.obj
+        item.obj = _failing_on_false(function)
+        try:
+            return (yield)
+        finally:
+            item.obj = function
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if call.excinfo and isinstance(call.excinfo.value, Unsupported):
+            setattr(report, TRUE_STATUS, "unsupported")
+            vars(report).pop("wasxfail", None)
+            report.outcome = "skipped"
+            report.longrepr = (str(item.path), 0, str(call.excinfo.value))
+        elif report.failed and self._plan.known:
+            result = combine([report])
+            known = judge(self._plan.known, self._suite.name, self._test, result)
+            if not known.bad:  # so that -x goes on, and no plugin reruns it
+                setattr(report, TRUE_STATUS, result.status)
+                report.outcome, report.wasxfail = "skipped", known.message
+        return report
+
+
+def _truth(value: Any) -> bool | None:
+    """For a bool, NumPy's and torch's included, whether it is true throughout; else None."""
+    if isinstance(value, bool):
+        return value
+    return bool(value.all()) if str(getattr(value, "dtype", "")).endswith("bool") else None
+
+
+def _failing_on_false(function: Callable[..., Any]) -> Callable[..., Any]:
+    def verdict(value: object) -> object:
+        if (truth := _truth(value)) is False:
+            pytest.fail("the test returned False", pytrace=False)
+        return None if truth else value
+
+    @functools.wraps(function)
+    def checked(*args: object, **kwargs: object) -> object:
+        __tracebackhide__ = True
+        return verdict(function(*args, **kwargs))
+
+    @functools.wraps(function)
+    async def checked_async(*args: object, **kwargs: object) -> object:
+        __tracebackhide__ = True
+        return verdict(await function(*args, **kwargs))
+
+    if inspect.isasyncgenfunction(function):
+        return function
+    return checked_async if inspect.iscoroutinefunction(function) else checked

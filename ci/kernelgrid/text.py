@@ -1,0 +1,101 @@
+"""Makes what a test printed fit for a report: printable, and of bounded size."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+OUTPUT_CAP = 16_000
+MESSAGE_CAP = 2_000
+_CHUNK = 1 << 20
+
+_ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def without_ansi(text: str) -> str:
+    return _ANSI.sub("", text)
+
+
+def clean(text: str) -> str:
+    """Drop colour codes, and spell out what XML cannot hold or a terminal would obey."""
+    text = without_ansi(text).replace("\r\n", "\n").replace("\r", "\n")
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def clip(text: str, cap: int = OUTPUT_CAP) -> str:
+    """The head and the tail of `text`, cleaned, in at most `cap` characters."""
+    if len(text) <= cap and len(cleaned := clean(text)) <= cap:
+        return cleaned
+    half = (cap - 60) // 2
+    return (
+        f"{clean(text[:half])[:half]}\n[... the middle is cut ...]\n{clean(text[-half:])[-half:]}"
+    )
+
+
+def read_clipped(fd: int, start: int = 0) -> str:
+    """`clip` for a file from `start` on, without reading its middle."""
+    size = os.fstat(fd).st_size - start
+    if size <= 0:
+        return ""
+    data = os.pread(fd, min(size, 2 * OUTPUT_CAP), start)
+    if (rest := min(size - len(data), 2 * OUTPUT_CAP)) > 0:
+        data += os.pread(fd, rest, start + size - rest)
+    return clip(data.decode(errors="replace"))
+
+
+class LineReader:
+    """Reads the lines of a growing file, a bounded piece at a time."""
+
+    def __init__(self, fd: int, start: int = 0) -> None:
+        self._fd = fd
+        self._offset = start
+
+    def pieces(self, *, finished: bool) -> Iterator[str]:
+        """Whole lines not yet read; if the writer has `finished`, a last partial one too."""
+        end = os.fstat(self._fd).st_size
+        while self._offset < end and (data := os.pread(self._fd, _CHUNK, self._offset)):
+            length = data.rfind(b"\n") + 1
+            if not length and not finished and len(data) < _CHUNK:
+                return
+            data = data[: length or None]
+            self._offset += len(data)
+            yield data.decode(errors="replace")
+
+
+def find_line(pattern: str, pieces: Iterable[str]) -> str | None:
+    """The first line that `pattern` matches, colour codes aside."""
+    if not pattern:
+        return None
+    search = re.compile(pattern).search
+    for piece in pieces:
+        start = 0
+        while start < len(piece):
+            end = piece.find("\n", start + _CHUNK) + 1 or len(piece)
+            # A flood of output is mostly one line, many times.
+            for line in dict.fromkeys(without_ansi(piece[start:end]).splitlines()):
+                if search(line):
+                    return clip(line.strip(), MESSAGE_CAP)
+            start = end
+    return None
+
+
+def last_lines(text: str, count: int = 1) -> str:
+    lines = [line.rstrip() for line in text.splitlines() if line.strip()]
+    return clip("\n".join(lines[-count:]), MESSAGE_CAP)
+
+
+def matches(pattern: str, name: str) -> bool:
+    """Only `*` is special, since test ids are full of brackets."""
+    first, *rest = pattern.split("*")
+    if not rest:
+        return name == pattern
+    if not name.startswith(first):
+        return False
+    position = len(first)
+    for part in rest[:-1]:
+        if (position := name.find(part, position)) < 0:
+            return False
+        position += len(part)
+    return name[position:].endswith(rest[-1])
