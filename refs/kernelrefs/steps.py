@@ -1,0 +1,33 @@
+"""The steps that accumulate, spelt out so that they round alike on every machine."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+# The most elements of an intermediate that a reference holds at once: 32 MB in float64.
+BLOCK_ELEMENTS = 1 << 22
+
+
+def wide(x: Tensor) -> Tensor:
+    return x if x.dtype == torch.float64 else x.float()
+
+
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    return (wide(a) @ wide(b)).to(a.dtype)
+
+
+def softmax(scores: Tensor, sink: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """Weights and log-sum-exp along the last axis. A row that is all -inf gets zero weights."""
+    logits = wide(scores)
+    lse = torch.logsumexp(logits, -1)
+    if sink is not None:
+        lse = torch.logaddexp(lse, sink.to(lse.dtype))
+    weights = (logits - lse.masked_fill(lse == -torch.inf, 0)[..., None]).exp_()
+    return weights.to(scores.dtype), lse
+
+
+def blocks(length: int, elements_each: int) -> list[slice]:
+    """Cuts `length` items into runs that each fit in BLOCK_ELEMENTS."""
+    step = max(1, BLOCK_ELEMENTS // max(1, elements_each))
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]

@@ -1,0 +1,48 @@
+"""A backend is a plain module with one function per op. This finds the one that serves an op."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from types import ModuleType
+
+import torch
+
+from kernelgrid import Unsupported, properties
+from kernelsuites.cases import dtype_name
+from kernelsuites.trial import Kernel
+
+_COARSEST_PRECISION = 2.0**-8  # bfloat16's
+
+
+def configured() -> list[ModuleType]:
+    names = list(filter(None, os.environ.get("KERNELGRID_BACKEND", "").split(",")))
+    if not names:
+        raise LookupError(
+            "this suite needs a backend. In matrix.toml, give the environment one, such as "
+            'backend = "kernelsuites.backends.pytorch"; under plain pytest, set KERNELGRID_BACKEND.'
+        )
+    return [importlib.import_module(name) for name in names]
+
+
+def kernel(op: str, dtype: torch.dtype) -> Kernel:
+    """Also records who serves the op, and on what, with the running test."""
+    backends = configured()
+    backend = next((module for module in backends if callable(getattr(module, op, None))), None)
+    if backend is None:
+        raise Unsupported(f"{', '.join(module.__name__ for module in backends)} has no {op}")
+    device = str(getattr(backend, "DEVICE", "cpu"))
+    precision = getattr(backend, "PRECISION", {}).get((op, dtype_name(dtype)), 0)
+    if not 0 <= precision <= _COARSEST_PRECISION:
+        raise ValueError(f"PRECISION for {op} is {precision}; it must be at most 2**-8")
+    repeatable = getattr(backend, "REPEATABLE", False)
+
+    facts = properties.current
+    served = [*filter(None, facts.get("backend", "").split(", ")), backend.__name__]
+    facts["backend"] = ", ".join(dict.fromkeys(served))
+    if facts.get("device") != "cpu":  # one op on the CPU is enough to forfeit `device`
+        facts["device"] = device.partition(":")[0]
+    if precision:
+        facts["precision"] = f"{precision:.3g}"
+    is_repeatable = repeatable if isinstance(repeatable, bool) else op in repeatable
+    return Kernel(getattr(backend, op), device, precision, is_repeatable)

@@ -1,0 +1,95 @@
+"""How a suite describes an op: its reference, and the cases to try it on."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+TIERS = ("smoke", "full", "perf")
+DTYPES = (torch.float32, torch.float16, torch.bfloat16)
+
+Layout = Literal["contiguous", "strided", "transposed"]
+
+
+class Call:
+    """The arguments of one call of an op."""
+
+    def __init__(self, /, *args: Any, **kwargs: Any) -> None:
+        self.args = args
+        self.kwargs = kwargs
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return [x for x in (*self.args, *self.kwargs.values()) if isinstance(x, Tensor)]
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> Call:
+        def changed(x: Any) -> Any:
+            return change(x) if isinstance(x, Tensor) else x
+
+        return Call(*map(changed, self.args), **{k: changed(v) for k, v in self.kwargs.items()})
+
+    def to(self, function: Callable[..., Any]) -> Any:
+        return function(*self.args, **self.kwargs)
+
+
+class Draw:
+    """Seeded inputs. From NumPy's generator, since `torch.randn` differs between CPUs."""
+
+    def __init__(self, name: str, dtype: torch.dtype, seed: int = 0) -> None:
+        self.dtype = dtype
+        self._generator = np.random.default_rng([zlib.crc32(name.encode()), seed])
+
+    def normal(self, *shape: int) -> Tensor:
+        """In float32, for a case to shape before it rounds them."""
+        return torch.from_numpy(self._generator.standard_normal(shape, dtype=np.float32))
+
+    def uniform(self, *shape: int) -> Tensor:
+        return torch.from_numpy(self._generator.random(shape, dtype=np.float32))
+
+    def rounded(self, *tensors: Tensor) -> list[Tensor]:
+        return [x.to(self.dtype) for x in tensors]
+
+
+class Case:
+    """A name, and the keywords for the op's `inputs`."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        tier: str = "smoke",
+        layout: Layout = "contiguous",
+        timed: bool = False,
+        **options: Any,
+    ) -> None:
+        self.name = name
+        self.tier = tier
+        self.layout = layout
+        self.timed = timed
+        self.options = options
+
+
+@dataclass(frozen=True, eq=False)
+class Op:
+    reference: Callable[..., Any]
+    inputs: Callable[..., Call]
+    cases: Sequence[Case]
+    outputs: Mapping[str, Sequence[str]] = field(default_factory=lambda: {"output": ()})
+    dtypes: Sequence[torch.dtype] = DTYPES
+
+    @property
+    def name(self) -> str:
+        return self.reference.__name__
+
+    def cases_in(self, tier: str) -> list[Case]:
+        return [case for case in self.cases if TIERS.index(case.tier) <= TIERS.index(tier)]
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")

@@ -1,0 +1,113 @@
+"""The `fused` suite: add + RMSNorm, SwiGLU and GeGLU."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from kernelrefs import fused
+from kernelsuites import backends
+from kernelsuites.cases import Call, Case, Draw, Op
+from kernelsuites.harness import conformance, on_cases_of
+from kernelsuites.harness import pytest_generate_tests as pytest_generate_tests
+from kernelsuites.trial import Trial
+
+SHAPES = [
+    Case("32x4096", shape=(32, 4096), timed=True),
+    Case("1x1", shape=(1, 1)),
+    Case("1x257", shape=(1, 257)),
+    Case("33x127", shape=(33, 127)),
+    Case("9x4097", shape=(9, 4097)),
+    Case("strided", layout="strided"),
+    Case("transposed", layout="transposed"),
+    Case("2048x4096", shape=(2048, 4096), tier="full", timed=True),
+    Case("17x14336", shape=(17, 14336), tier="full"),
+]
+
+
+def norm_inputs(
+    draw: Draw,
+    shape: tuple[int, int] = (12, 200),
+    size: float = 0.5,
+    mean: float = 0,
+    eps: float = 1e-5,
+    uneven: bool = False,
+    special: bool = False,
+) -> Call:
+    x, residual = (size * draw.normal(*shape) + mean for _ in range(2))
+    if uneven:  # rows of unlike size, whose ends outweigh their starts
+        rows, columns = shape
+        x *= torch.logspace(-1, 1, rows)[:, None] * torch.linspace(1, 8, columns)
+    if special:
+        x[2], residual[2], x[5, -1] = 0, 0, torch.nan
+    return Call(*draw.rounded(x, residual, 1 + 0.3 * draw.normal(shape[1])), eps=eps)
+
+
+def gate_inputs(
+    draw: Draw,
+    shape: tuple[int, int] = (12, 200),
+    size: float = 0.5,
+    mean: float = 0,
+    special: bool = False,
+) -> Call:
+    gate, up = size * draw.normal(*shape) + mean, 0.5 * draw.normal(*shape)
+    if special:
+        gate[1], gate[2, 7], up[3, 5] = 0, torch.nan, torch.nan
+        gate[4, :2], up[4, 0], up[4, 1] = 1, torch.inf, -torch.inf
+    return Call(*draw.rounded(gate, up))
+
+
+def silu_inputs(draw: Draw, **options: Any) -> Call:
+    return Call(gate_inputs(draw, **options).args[0])
+
+
+GATE_CASES = [
+    *SHAPES,
+    Case("wide-range", size=3),
+    Case("large", size=60),  # exp overflows, and so does the cube in float16
+    Case("tiny", size=2e-3),
+    Case("negative", mean=-2),
+    Case("zero-nan-inf", special=True),
+]
+
+RMSNORM_RESIDUAL = Op(
+    fused.rmsnorm_residual,
+    norm_inputs,
+    [
+        *SHAPES,
+        Case("eps-dominates", size=1e-3),
+        Case("eps-1e-6", size=1e-3, eps=1e-6),
+        Case("eps-0.1", eps=0.1),
+        Case("large", size=300),  # the squares overflow float16
+        Case("nonzero-mean", shape=(8, 8200), mean=2),
+        Case("uneven-rows", shape=(12, 1100), uneven=True),
+        Case("zero-nan", special=True),
+    ],
+)
+SWIGLU = Op(fused.swiglu, gate_inputs, GATE_CASES)
+GEGLU = Op(fused.geglu, gate_inputs, GATE_CASES)
+SILU = Op(fused.silu, silu_inputs, [*SHAPES[:4], Case("large", size=60)])
+MUL = Op(fused.mul, gate_inputs, SHAPES[:4])
+
+test_rmsnorm_residual = conformance(RMSNORM_RESIDUAL)
+test_swiglu = conformance(SWIGLU)
+test_geglu = conformance(GEGLU)
+test_silu = conformance(SILU)
+test_mul = conformance(MUL)
+
+
+@on_cases_of(replace(SWIGLU, cases=SHAPES[:4]))
+def test_swiglu_against_separate(case: Case, dtype: torch.dtype) -> None:
+    """Both must fit one budget. They cannot be equal: one rounds once, and the other twice."""
+    swiglu, silu, mul = (backends.kernel(op, dtype) for op in ("swiglu", "silu", "mul"))
+
+    def separate(gate: torch.Tensor, up: torch.Tensor) -> torch.Tensor:
+        activated = silu.function(gate).to(mul.device)
+        product: torch.Tensor = mul.function(activated, up.to(mul.device))
+        return product.to(gate.device)
+
+    trial = Trial(SWIGLU, case, dtype)
+    trial.check(swiglu)
+    trial.check(replace(silu, function=separate))

@@ -1,0 +1,205 @@
+"""The `sparse` suite: CSR, block and screened products, and block-sparse attention."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from kernelrefs import sparse
+from kernelsuites.cases import Call, Case, Draw, Op
+from kernelsuites.harness import conformance
+from kernelsuites.harness import pytest_generate_tests as pytest_generate_tests
+from kernelsuites.scores import queries_and_keys
+
+
+def spmm_inputs(
+    draw: Draw,
+    shape: tuple[int, int, int] = (70, 90, 40),
+    density: float = 0.3,
+    size: float = 1,
+    mean: float = 0,
+    empty_rows: bool = False,
+    nan: bool = False,
+) -> Call:
+    m, k, n = shape
+    a = (size * draw.normal(m, k) + mean) * (draw.uniform(m, k) < density)
+    if empty_rows:
+        a[0] = a[-1] = a[10:30] = a[:, -1] = 0
+    if nan:
+        a[3, 5] = torch.nan
+    return Call(*draw.rounded(a, draw.normal(k, n) + mean))
+
+
+def block_pattern(draw: Draw, name: str, rows: int, columns: int) -> Tensor:
+    row, column = torch.arange(rows)[:, None], torch.arange(columns)
+    return {
+        "dense": (row >= 0) & (column >= 0),
+        "top-row": (row == 0) & (column >= 0),
+        "diagonal": row == column,
+        "local": (row - column).abs() <= 1,
+        "dilated": (row - column) % 2 == 0,
+        "causal": column <= row,
+        "random": (draw.uniform(rows, columns) < 0.4) | (column == (row + 1) % columns),
+        "gaps": (row != 1) & (column != 0) & (column != row),  # an empty row and column
+    }[name]
+
+
+def bsr_inputs(
+    draw: Draw,
+    shape: tuple[int, int, int] = (96, 128, 40),
+    block_size: int = 32,
+    pattern: str = "random",
+    density: float = 1,
+    **options: Any,
+) -> Call:
+    a, b = spmm_inputs(draw, shape, density, **options).args
+    row, column = (torch.arange(length) // block_size for length in a.shape)
+    stored = block_pattern(draw, pattern, int(row[-1]) + 1, int(column[-1]) + 1)
+    return Call(a.where(stored[row][:, column], 0), b, block_size=block_size)
+
+
+def screened_inputs(
+    draw: Draw,
+    n: int = 100,
+    columns: int = 40,
+    threshold: float = 0.5,
+    signed: bool = False,
+    size: float = 1,
+    mean: float = 0,
+) -> Call:
+    # Powers of 2**(1/4), shifted so that no product of two comes within 9% of the threshold.
+    exponents = (draw.uniform(n) * 25).floor() - 12 + 0.25
+    diag = math.sqrt(threshold or 1) * size * 2 ** (exponents / 4)
+    if signed:
+        diag *= draw.normal(n).sign()
+        diag[::7] = 0
+    a, b = draw.rounded(draw.normal(n, n) + mean, draw.normal(n, columns) + mean)
+    return Call(a, diag, b, threshold=threshold)
+
+
+def attention_inputs(
+    draw: Draw,
+    length: int = 96,
+    head: int = 32,
+    block_size: int = 32,
+    mask: str = "random",
+    scale: float | None = None,
+    logits: str = "normal",
+) -> Call:
+    scale = scale or head**-0.5
+    q, k = queries_and_keys(draw, (length, head), (length, head), scale, logits)
+    v = draw.normal(length, head) + (2 if logits == "flat" else 0)
+    blocks = math.ceil(length / block_size)
+    block_mask = block_pattern(draw, mask, blocks, blocks)
+    return Call(*draw.rounded(q, k, v), block_mask, block_size=block_size, scale=scale)
+
+
+def backward_inputs(draw: Draw, **options: Any) -> Call:
+    call = attention_inputs(draw, **options)
+    return Call(*call.args, *draw.rounded(draw.normal(*call.args[0].shape)), **call.kwargs)
+
+
+LAYOUTS = [Case("strided", layout="strided"), Case("transposed", layout="transposed")]
+
+SPMM = Op(
+    sparse.spmm,
+    spmm_inputs,
+    [
+        Case("128x128x64", shape=(128, 128, 64), density=0.6, timed=True),
+        Case("256x128x32", shape=(256, 128, 32), density=0.1),
+        Case("1x1x1", shape=(1, 1, 1), density=1),
+        Case("127x129x33", shape=(127, 129, 33)),
+        Case("one-column", shape=(300, 61, 1)),
+        Case("many-columns", shape=(9, 40, 515)),
+        Case("long-sum", shape=(16, 4099, 32), density=0.9, mean=0.5),
+        Case("empty-rows", empty_rows=True),
+        Case("all-zero", density=0),
+        Case("tiny-entries", size=1e-4),
+        Case("nan-entry", nan=True),
+        *LAYOUTS,
+        Case("2048x2048x256", shape=(2048, 2048, 256), density=0.02, tier="full", timed=True),
+    ],
+)
+BSR_SPMM = Op(
+    sparse.bsr_spmm,
+    bsr_inputs,
+    [
+        Case("2x2-dense", shape=(256, 256, 64), block_size=128, pattern="dense", timed=True),
+        Case("2x2-diagonal", shape=(256, 256, 32), block_size=128, pattern="diagonal"),
+        Case("1x1x1", shape=(1, 1, 1), block_size=128, pattern="dense"),
+        Case("ragged-200x130x33", shape=(200, 130, 33), block_size=128, pattern="dense"),
+        Case("ragged-95x97x129", shape=(95, 97, 129)),
+        Case("empty-block-row", pattern="gaps"),
+        Case("nearly-empty-blocks", shape=(128, 128, 32), block_size=16, density=0.01),
+        Case("long-sum", shape=(32, 8192, 32), block_size=128, pattern="dense", mean=0.5),
+        Case("all-zero", density=0),
+        Case("tiny-entries", size=1e-4),
+        Case("nan-entry", pattern="dense", nan=True),
+        *LAYOUTS,
+        Case(
+            "2048x2048x256",
+            shape=(2048, 2048, 256),
+            block_size=128,
+            pattern="local",
+            tier="full",
+            timed=True,
+        ),
+    ],
+)
+SCREENED_SPMM = Op(
+    sparse.screened_spmm,
+    screened_inputs,
+    [
+        Case("128-threshold-0", n=128, columns=64, threshold=0.0),
+        Case("128-threshold-0.5", n=128, columns=64, timed=True),
+        Case("1x1", n=1, columns=1, size=16),
+        Case("129x33", n=129, columns=33, threshold=9.0),
+        Case("threshold-1e-10", threshold=1e-10),
+        Case("signed-and-zero-diag", signed=True),
+        Case("zero-diag-threshold-0", signed=True, threshold=0.0),
+        Case("all-screened", size=1 / 16),
+        Case("long-sum", n=1031, columns=32, size=4, mean=0.5),
+        *LAYOUTS,
+        Case("2048x256", n=2048, columns=256, tier="full", timed=True),
+    ],
+)
+ATTENTION_CASES = [
+    Case("dense-256-head32", length=256, block_size=128, mask="dense"),
+    Case("local-512-head32", length=512, block_size=128, mask="local", timed=True),
+    Case("dilated-512-head32", length=512, block_size=128, mask="dilated"),
+    Case("local-384-head256", length=384, head=256, block_size=128, mask="local", timed=True),
+    Case("dilated-256-head256", length=256, head=256, block_size=128, mask="dilated"),
+    Case("causal-blocks-head48", head=48, mask="causal"),
+    Case("empty-block-row", mask="gaps"),
+    Case("scale-0.4", scale=0.4),
+    Case("high-logits", logits="high"),
+    Case("low-logits", logits="low"),
+    Case("rising-logits", logits="rising", mask="dense"),
+    Case("ragged-200", length=200, block_size=128, mask="dense"),
+    Case("ragged-100", length=100, block_size=128, mask="dense"),
+    Case("ragged-97", length=97, mask="local"),
+    Case("ragged-95", length=95),
+    Case("ragged-1", length=1, mask="dense"),
+    *LAYOUTS,
+    Case("local-2048-head64", length=2048, head=64, block_size=128, mask="local", tier="full"),
+]
+BLOCK_SPARSE_ATTENTION = Op(
+    sparse.block_sparse_attention,
+    attention_inputs,
+    [*ATTENTION_CASES, Case("long-sum", length=1536, mask="top-row", logits="flat")],
+)
+BLOCK_SPARSE_ATTENTION_BACKWARD = Op(
+    sparse.block_sparse_attention_backward,
+    backward_inputs,
+    ATTENTION_CASES,
+    outputs={"dq": (), "dk": (), "dv": ()},
+)
+
+test_spmm = conformance(SPMM)
+test_bsr_spmm = conformance(BSR_SPMM)
+test_screened_spmm = conformance(SCREENED_SPMM)
+test_block_sparse_attention = conformance(BLOCK_SPARSE_ATTENTION)
+test_block_sparse_attention_backward = conformance(BLOCK_SPARSE_ATTENTION_BACKWARD)
