@@ -34,7 +34,7 @@ def block_sparse_attention(
     q: Tensor, k: Tensor, v: Tensor, block_mask: Tensor, *, block_size: int, scale: float
 ) -> Tensor:
     """A query that sees no key gives zeros."""
-    return matmul(_weights(q, k, block_mask, block_size, scale), v)
+    return matmul(softmax(_scores(q, k, block_mask, block_size, scale))[0], v)
 
 
 def block_sparse_attention_backward(
@@ -47,7 +47,10 @@ def block_sparse_attention_backward(
     block_size: int,
     scale: float,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    weights = _weights(q, k, block_mask, block_size, scale)
+    # A softmax in separate steps, whose weights do not quite sum to 1. Gradients feel that.
+    scores = _scores(q, k, block_mask, block_size, scale)
+    powers = (scores - scores.amax(-1, keepdim=True).nan_to_num(neginf=0)).exp()
+    weights = powers / wide(powers).sum(-1, keepdim=True).to(q.dtype).clamp(min=1)
     # From the rounded output, as tiled kernels must, having no whole row of weights at hand.
     delta = wide(grad_out * matmul(weights, v)).sum(-1, keepdim=True).to(q.dtype)
     grad_scores = weights * (matmul(grad_out, v.T) - delta)
@@ -55,6 +58,5 @@ def block_sparse_attention_backward(
     return dq, dk, matmul(weights.T, grad_out)
 
 
-def _weights(q: Tensor, k: Tensor, block_mask: Tensor, block_size: int, scale: float) -> Tensor:
-    scores = matmul(q, k.T) * scale
-    return softmax(scores.where(expand_mask(block_mask, block_size, len(q)), -torch.inf))[0]
+def _scores(q: Tensor, k: Tensor, block_mask: Tensor, block_size: int, scale: float) -> Tensor:
+    return (matmul(q, k.T) * scale).where(expand_mask(block_mask, block_size, len(q)), -torch.inf)
