@@ -79,7 +79,7 @@ def _expand(key: str, tables: RawTables, path: Path) -> Iterator[tuple[str, Env]
     table = _inherit(key, tables, path)
     where = ["envs", key]
     for inner, value in table.items():
-        if inner[:1].isdigit() and isinstance(value, dict):
+        if (inner[:1].isdigit() or inner == "x") and isinstance(value, dict):
             problem = f'a name with a dot needs quotes. Write [envs."{key}.{inner}"].'
             raise fault(path, [*where, inner], problem)
     if key.startswith("_"):  # only there to be extended

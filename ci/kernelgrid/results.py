@@ -26,6 +26,8 @@ STATUSES = (
 
 # The id of a result that belongs to no single test, such as a crash at exit.
 WHOLE_SUITE = "(suite)"
+# A property of such a result: pytest refused the arguments, so it says nothing of the suite.
+WRONG_USAGE = "wrong_usage"
 
 
 @dataclass

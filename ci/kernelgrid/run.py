@@ -22,7 +22,7 @@ from kernelgrid.interrupts import Interrupts
 from kernelgrid.known import Known
 from kernelgrid.names import folder_name
 from kernelgrid.request import Request
-from kernelgrid.results import Column
+from kernelgrid.results import WRONG_USAGE, Column
 from kernelgrid.runner.plan import Plan, SuitePlan
 from kernelgrid.runner.slots import machine_cores
 from kernelgrid.store import Store
@@ -39,6 +39,8 @@ def exit_code(column: Column) -> Exit:
     ]
     if column.state != "ran" or not ran:
         return Exit.NOT_RUN
+    if any(WRONG_USAGE in result.properties for result in results):
+        return Exit.USAGE
     return Exit.FAILED if any(result.bad for result in results) else Exit.OK
 
 

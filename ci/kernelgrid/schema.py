@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from typing import Annotated, Any, Literal
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -54,7 +55,8 @@ def requirement(package: str) -> Requirement | None:
 
 
 def _package(value: str) -> str:
-    requirement(value)
+    if not requirement(value) and value.startswith("-"):
+        shlex.split(value)
     return value
 
 

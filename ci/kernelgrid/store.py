@@ -17,7 +17,7 @@ from kernelgrid.junit.read import read
 from kernelgrid.junit.write import document, suite_names
 from kernelgrid.known import Known, judge
 from kernelgrid.matrix import merge
-from kernelgrid.results import WHOLE_SUITE, Column, Result
+from kernelgrid.results import WHOLE_SUITE, WRONG_USAGE, Column, Result
 from kernelgrid.runner.journal import ENVIRONMENT, Journal, Ledger, journal_path
 
 _KILLED = "the run was killed"
@@ -168,7 +168,9 @@ class Store:
             if test in ledger.deselected or not (file in seen or is_gone):
                 kept.add(test)
         # A fault of the whole suite stands until the whole suite has run again.
-        return kept | {WHOLE_SUITE} if kept else kept
+        if kept and WHOLE_SUITE in old and WRONG_USAGE not in old[WHOLE_SUITE].properties:
+            kept.add(WHOLE_SUITE)
+        return kept
 
     def _complete_users_xml(self, column: Column) -> None:
         """pytest's own --junitxml holds only what its last process saw, or is stale."""

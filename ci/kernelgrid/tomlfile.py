@@ -104,6 +104,8 @@ def _explain(error: ErrorDetails) -> tuple[Key, str]:
     if error["type"] == "literal_error":
         choices = re.findall("'(.*?)'", context["expected"])
         return where, f"{value!r} is not allowed. {suggest(str(value), choices)}"
+    if error["type"] == "list_type" and isinstance(value, dict) and len(where) == 1:
+        return where, f"is a single table. Head each entry with [[{where[0]}]], in double brackets."
     if wanted := _WANTED.get(error["type"]):
         return where, f"found {value!r}. Write {wanted}."
     return where, f"found {value!r}. {error['msg']}."

@@ -9,6 +9,7 @@ import json
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -19,12 +20,14 @@ import uv
 from kernelgrid.errors import CannotRun
 from kernelgrid.files import write_all, writing
 from kernelgrid.pip_settings import PipSettings
-from kernelgrid.runner.processes import die_with_parent
+from kernelgrid.runner.processes import die_with_parent, kill
 from kernelgrid.schema import Step, requirement
 from kernelgrid.text import MESSAGE_CAP, clip
 
 RUNNER_NEEDS = Step(packages=["pytest>=7.4", "pluggy>=1.3", "pytest-xdist>=3.5"])
 _OUR_PACKAGES = ("kernelgrid", "kernelrefs", "kernelsuites")
+# uv leaves a build running when it is killed, so a shell ends its whole group.
+_WITH_ITS_CHILDREN = ("/bin/sh", "-c", 'trap "kill -KILL 0" TERM; "$@" & wait $!', "sh")
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "uv.toml")
 
 
@@ -123,19 +126,24 @@ class Venv:
 
     def _uv(self, arguments: list[str], variables: dict[str, str] | None = None) -> str:
         """Run uv, and return what went wrong in its own words, if anything did."""
-        done = subprocess.run(
-            [uv.find_uv_bin(), "--quiet", "--color=never", *arguments],
+        with subprocess.Popen(
+            [*_WITH_ITS_CHILDREN, uv.find_uv_bin(), "--quiet", "--color=never", *arguments],
             cwd=self._root,
             env={**self._settings.variables, **(variables or {})},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",
-            preexec_fn=die_with_parent,
-        )
-        if done.returncode == 0:
+            start_new_session=True,
+            preexec_fn=functools.partial(die_with_parent, signal.SIGTERM),
+        ) as process:
+            try:
+                output = process.communicate()[0].strip()
+            finally:
+                kill(-process.pid)
+        if process.returncode == 0:
             return ""
-        return clip(done.stdout.strip(), MESSAGE_CAP) or f"uv exited with {done.returncode}"
+        return clip(output, MESSAGE_CAP) or f"uv exited with {process.returncode}"
 
     def _link_our_packages(self) -> None:
         """Give the environment the very copy that is running, and nothing that lies beside it."""

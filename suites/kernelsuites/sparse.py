@@ -174,7 +174,7 @@ ATTENTION_CASES = [
     Case("dilated-256-head256", length=256, head=256, block_size=128, mask="dilated"),
     Case("causal-blocks-head48", head=48, mask="causal"),
     Case("empty-block-row", mask="gaps"),
-    Case("scale-0.4", scale=0.4),
+    Case("scale-0.1", scale=0.1),
     Case("high-logits", logits="high"),
     Case("low-logits", logits="low"),
     Case("rising-logits", logits="rising", mask="dense"),

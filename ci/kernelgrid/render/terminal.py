@@ -58,7 +58,8 @@ def _show_failures(matrix: Matrix, console: Console) -> None:
         head = Text.assemble((result.status.upper(), "bold red"), f" {column.name} {suite}::{test}")
         lines = result.message.splitlines()[:8]
         if len(failures) <= _MOST_IN_FULL:
-            story = result.details if result.message in result.details else result.message
+            is_told = lines and lines[0] in result.details
+            story = result.details if is_told else result.message
             parts = dict.fromkeys([story, result.details, result.output.rstrip()])
             lines = "\n\n".join(filter(None, parts)).splitlines()
         if command := rerun(column, suite, test):

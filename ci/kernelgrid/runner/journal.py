@@ -84,7 +84,7 @@ class Ledger:
         self.stopped = ""
         self.maxfail = 0
         self.junitxml = ""
-        self.started = False
+        self.ignores_files = False
         self.is_pytest = True
         self.done: Event | None = None
 
@@ -103,11 +103,11 @@ class Ledger:
                     self.column |= event["fields"]
                 case "options":
                     self.maxfail = self.maxfail or event["maxfail"]
-                    self.junitxml = event["junitxml"]
+                    self.junitxml, self.ignores_files = event["junitxml"], event["ignores"]
                 case "stopped":
                     self.stopped = self.stopped or event["reason"]
                 case "started":
-                    self.started, self.is_pytest = True, event["is_pytest"]
+                    self.is_pytest = event["is_pytest"]
                 case "done":
                     self.done = event
         return events

@@ -43,7 +43,10 @@ class Options:
         if not self._recorder.is_worker:
             xml = getattr(option, "xmlpath", None) or ""
             xml = xml and os.path.abspath(os.path.expanduser(os.path.expandvars(xml)))
-            self._recorder.add("options", maxfail=option.maxfail or 0, junitxml=xml)
+            ignores = bool(option.ignore or option.ignore_glob)
+            self._recorder.add(
+                "options", maxfail=option.maxfail or 0, junitxml=xml, ignores=ignores
+            )
             if hasattr(option, "numprocesses"):
                 option.numprocesses = self._worker_count(option.numprocesses)
                 option.maxworkerrestart = "0"  # the supervisor resumes, on the same slots

@@ -75,7 +75,8 @@ class PytestSuite(Suite):
     def _insist_on_tests(self) -> None:
         """A suite that finds no test must not drop out of the matrix unseen."""
         ledger = self.ledger
-        narrowed = ledger.deselected and (self.plan.pytest_args or self.plan.only)
+        left_some_out = ledger.deselected or ledger.ignores_files
+        narrowed = left_some_out and (self.plan.pytest_args or self.plan.only)
         if not (ledger.results or ledger.collected or narrowed):
             reason = ledger.stopped or "pytest collected no tests"
             self.journal.add_result(WHOLE_SUITE, Result("missing", reason, output=self.output))

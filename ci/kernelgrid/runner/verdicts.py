@@ -42,7 +42,6 @@ class Verdicts:
         if self._plan.health and not self._health:
             self._check_first_health(self._plan.health)
         self._test, self._earlier, self._reports = self._collection.id_of(item), None, []
-        self._recorder.begin("test", self._test)
         # Clipped at the source, a flood is not kept, printed or sent between processes.
         vars(item)["add_report_section"] = functools.partial(self._add_section, item)
         try:
@@ -85,7 +84,6 @@ class Verdicts:
             return
         if self._reports:
             self._earlier = combine(self._reports)
-            self._recorder.begin("test", self._test)  # each attempt gets the whole timeout
         self._reports, self._output, self._fail_line = [], [], None
         properties.current.clear()
 
@@ -136,6 +134,7 @@ class Verdicts:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self) -> _Phase:
+        self._recorder.begin("test", self._test)  # here, so that each rerun gets the whole timeout
         yield from self._watch_output(may_fail=False)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)

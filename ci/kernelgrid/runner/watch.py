@@ -6,7 +6,7 @@ import re
 import time
 from dataclasses import dataclass, field
 
-from kernelgrid.results import WHOLE_SUITE, Result
+from kernelgrid.results import WHOLE_SUITE, WRONG_USAGE, Result
 from kernelgrid.runner import processes
 from kernelgrid.runner.journal import Event, Ledger
 from kernelgrid.runner.plan import Job
@@ -16,7 +16,7 @@ from kernelgrid.text import clip, last_lines
 
 _STACK_TIME = 0.3  # between asking for a stack and killing
 _START_UP = 20  # on top of the timeout, while no process has a step with a deadline
-_PYTEST_FAILED, _PYTEST_EMPTY = 1, 5
+_PYTEST_FAILED, _PYTEST_USAGE, _PYTEST_EMPTY = 1, 4, 5
 _WHERE = {
     "start": " at start-up",
     "collect": " in collection",
@@ -95,6 +95,8 @@ class Watch:
         """False if the whole suite must be killed, since no one process is to blame."""
         now = time.monotonic()
         for pid, step in self._steps.items():
+            if self._is_waiting(step):
+                step.since = now
             late = now - step.since - self._timeout
             if step.kind and late > 0:
                 if not step.overdue:
@@ -110,6 +112,13 @@ class Watch:
         for step in self._steps.values():
             step.kind = step.kind if step.overdue else "retired"
         return False
+
+    def _is_waiting(self, step: _Step) -> bool:
+        """A worker can exit only once its controller finishes, and that waits for the workers."""
+        others = self._steps.values()
+        if step.is_worker:
+            return step.kind == "exit" and all(o.is_worker or not o.kind for o in others)
+        return step.kind == "finish" and any(other.is_worker for other in others)
 
     def _blame(self, step: _Step, exit: Event) -> None:
         """Turn the end of a process into a result, unless it ended as it said it would."""
@@ -135,6 +144,8 @@ class Watch:
             message = how + where + (f": {said}" if said else "")
         output = clip("\n".join(filter(None, [stdout, stderr, log])))
         result = Result(status, message, stack, output, time.monotonic() - step.since)
+        if code == _PYTEST_USAGE and self._job.plan.pytest_args and "ERROR: " in log:
+            result.properties[WRONG_USAGE] = "true"
         if step.overdue:
             result.seconds += self._timeout
         self._close(step.test, step.kind)

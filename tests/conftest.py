@@ -1,0 +1,25 @@
+import os
+
+import pytest
+
+from scratch import Scratch
+
+# What the caller has set must not reach the runs under test.
+_OUTSIDE = ("CI", "COLUMNS", "FORCE_COLOR", "PYTHONPATH", "GPU_DEVICE_ORDINAL")
+_OUTSIDE_PREFIXES = ("KERNELGRID_", "NOX", "PYTEST_", "NEURON_", "GITHUB_")
+_OUTSIDE_SUFFIXES = ("_VISIBLE_DEVICES", "_NUM_THREADS")
+
+
+@pytest.fixture
+def project(tmp_path):
+    """An empty project. No process that it starts may outlive the test."""
+    environ = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _OUTSIDE
+        and not name.startswith(_OUTSIDE_PREFIXES)
+        and not name.endswith(_OUTSIDE_SUFFIXES)
+    }
+    scratch = Scratch(tmp_path, environ)
+    yield scratch
+    assert scratch.end_leftovers() == []

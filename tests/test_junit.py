@@ -1,0 +1,119 @@
+"""Our XML alone rebuilds the matrix, and other people's is read without false passes."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kernelgrid.junit.parse import NotJUnit
+from kernelgrid.junit.read import read, read_foreign
+from kernelgrid.junit.write import document, suite_names
+from kernelgrid.matrix import merge
+from kernelgrid.results import STATUSES, Column, Result
+from kernelgrid.text import OUTPUT_CAP, clean, clip
+
+text = st.text(max_size=20).map(clean)
+results = st.builds(
+    Result,
+    status=st.sampled_from(STATUSES),
+    message=text,
+    details=text,
+    output=text,
+    seconds=st.integers(0, 999).map(lambda n: n / 8),
+    run=st.sampled_from(["now", "earlier"]),
+    properties=st.dictionaries(text, text, max_size=2),
+)
+columns = st.builds(
+    Column,
+    name=st.just("cpu"),
+    run=st.just("now"),
+    state=st.sampled_from(["ran", "interrupted"]),
+    reason=text,
+    versions=st.dictionaries(st.sampled_from(["torch", "nki"]), st.just("2.13.0+cpu")),
+    suites=st.dictionaries(
+        st.sampled_from(["a", "b"]), st.dictionaries(text, results, min_size=1, max_size=3)
+    ),
+)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(columns)
+def test_round_trip_in_any_order(tmp_path_factory, column):
+    path = tmp_path_factory.getbasetemp() / "round-trip.xml"
+    path.write_text(document((column, suite) for suite in suite_names(column)))
+    parts = read(path, "")
+    assert merge(parts) == merge(reversed(parts)) == {"cpu": column}
+
+
+def test_a_newer_format_is_refused_by_name(tmp_path):
+    xml = document([(Column("cpu"), "_environment")]).replace(
+        'format" value="1', 'format" value="2'
+    )
+    (tmp_path / "new.xml").write_text(xml)
+    with pytest.raises(NotJUnit, match="format 2"):
+        read(tmp_path / "new.xml", "")
+
+
+def statuses(tmp_path, xml):
+    path = tmp_path / "in.xml"
+    path.write_bytes(xml if isinstance(xml, bytes) else xml.encode())
+    return {test: result.status for test, result in read_foreign(path)}
+
+
+@pytest.mark.parametrize(
+    ("inside", "expected"),
+    [
+        ('<testcase name="a" status="disabled"/>', {"a": "skipped"}),
+        ('<testcase name="a" status="disabled"><failure/></testcase>', {"a": "failed"}),
+        ('<testcase name="a"><skipped/><failure/><error/></testcase>', {"a": "error"}),
+        ('<testcase name="a"><skipped type="pytest.xfail"/></testcase>', {"a": "xfailed"}),
+        ('<testcase name="a"><flakyFailure/></testcase>', {"a": "flaky"}),
+        ('<testcase name="a"><failure/></testcase><testcase name="a"/>', {"a": "failed"}),
+        ('<testsuite><testcase classname="C" name="a"/></testsuite>', {"C::a": "passed"}),
+        ('<testcase name="a"/><error message="died"/>', {"a": "passed", "in.xml": "error"}),
+        ('<testcase name="a"/><testcase time="1"/>', {"a": "passed", "in.xml": "missing"}),
+        ('<testsuite failures="1"/>', {"in.xml": "error"}),
+        ("", {"in.xml": "error"}),
+        (
+            '<testcase name="a"><skipped message="Unable to find executable"/></testcase>',
+            {"a": "error"},
+        ),
+    ],
+)
+@pytest.mark.parametrize("root", ["<testsuite>{}</testsuite>", "<testsuites>{}</testsuites>"])
+def test_dialects(tmp_path, root, inside, expected):
+    assert statuses(tmp_path, root.format(inside)) == expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "latin-1"])
+def test_files_as_they_arrive(tmp_path, encoding):
+    xml = (
+        '\r\n\r\n<?xml version="1.0" encoding="UTF-8"?>\r\n<testsuite><testcase name="café">'
+        '<failure message="\x1b[31mred&#27;[0m \x00 &#x0;"/></testcase></testsuite>'
+    )
+    assert statuses(tmp_path, xml.encode(encoding)) == {"café": "failed"}
+
+
+def test_a_truncated_file_keeps_its_complete_results_and_is_bad(tmp_path):
+    xml = '<testsuite><testcase name="a"/><testcase name="b"><fail'
+    assert statuses(tmp_path, xml) == {"a": "passed", "in.xml": "error"}
+
+
+@pytest.mark.parametrize(
+    "xml",
+    [
+        "<Site/>",
+        "not XML",
+        '<!DOCTYPE x [<!ENTITY a "b">]><testsuite><testcase name="&a;"/></testsuite>',
+        "<testsuite>" * 1000,
+    ],
+    ids=["other-root", "text", "entity", "deep"],
+)
+def test_what_is_not_junit_is_an_error(tmp_path, xml):
+    assert statuses(tmp_path, xml) == {"in.xml": "error"}
+
+
+@pytest.mark.parametrize("filler", ["x", "\0", "\x1b[0m"])
+def test_output_keeps_head_and_tail_under_the_cap(filler):
+    clipped = clip(f"head{filler * OUTPUT_CAP}tail")
+    assert (clipped[:4], clipped[-4:]) == ("head", "tail")
+    assert len(clipped) <= OUTPUT_CAP

@@ -1,0 +1,57 @@
+"""`kernelgrid report`, and the files that it writes."""
+
+import shutil
+
+import pytest
+
+
+@pytest.fixture
+def green(project):
+    project.configure(more='[envs.gpu]\nhardware = { vendor = "rocm" }\n[envs.idle]')
+    project.write("tests/test_a.py", "def test_a(): pass")
+    project.run()
+    project.run(env="gpu", code=3)
+    return project
+
+
+def test_an_environment_that_did_not_run_fails_only_if_required(green):
+    green.kernelgrid("report", "--require", "cpu")
+    for env, said in (("gpu", "no-device"), ("idle", "absent"), ("cpux", "Did you mean 'cpu'?")):
+        assert said in green.kernelgrid("report", "--require", env, code=1)
+
+
+def test_the_xml_alone_rebuilds_the_matrix(green):
+    before = green.matrix
+    shutil.move(green.root / "reports/junit.xml", green.root / "merged.xml")
+    shutil.rmtree(green.root / "reports")
+    shutil.rmtree(green.root / "ci")
+    green.kernelgrid("report", "merged.xml")
+    assert green.matrix == before
+
+
+def test_a_column_that_left_the_configuration_is_named_not_shown(green):
+    green.configure()
+    assert "no longer has them: gpu" in green.kernelgrid("report")
+    assert list(green.matrix["envs"]) == ["cpu"]
+
+
+def test_foreign_files_are_unverified_and_a_bad_one_costs_only_itself(project):
+    project.write("build/a.xml", '<testsuite name="s"><testcase name="t"/></testsuite>')
+    project.write("build/b.xml", "<html/>")
+    assert "build/b.xml is not JUnit" in project.kernelgrid("report", "gpu=build/*.xml", code=1)
+    assert project.column("gpu")["evidence"] == "unverified"
+    assert project.statuses("s", "gpu") == {"t": "passed"}
+    assert "no such file" in project.kernelgrid("report", "nowhere", code=2)
+
+
+def test_names_and_messages_stay_text(project):
+    project.write(
+        "a.xml",
+        '<testsuite name="s"><testcase name="&lt;img&gt;|x">'
+        '<failure message="[/red] &lt;script&gt; :smile:"/></testcase></testsuite>',
+    )
+    assert "[/red] <script> :smile:" in project.kernelgrid("report", "a.xml", code=1)
+    page, table = ((project.root / f"reports/{n}").read_text() for n in ("index.html", "matrix.md"))
+    assert "<img>" not in page + table
+    assert "<script> :smile:" not in page
+    assert r"&lt;img&gt;\|x" in table
