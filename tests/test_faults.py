@@ -266,6 +266,6 @@ def test_a_worker_that_waits_for_a_slower_one_has_not_hung(project):
     project.write("tests/test_quick.py", "def test_quick(): pass")
     project.write(
         "tests/test_slow.py",
-        "import pytest, time\n@pytest.mark.parametrize('i', range(7))\ndef test_a(i): time.sleep(1)",
+        "import pytest, time\n@pytest.mark.parametrize('i', range(7))\ndef test(i): time.sleep(1)",
     )
     project.run("--jobs", "2")

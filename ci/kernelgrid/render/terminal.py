@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections import Counter
+from collections.abc import Iterator
 
 from rich import box
 from rich.console import Console
@@ -11,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from kernelgrid.matrix import Cell, Matrix, rerun, sdk_versions, total
-from kernelgrid.results import BAD, GOOD, Column
+from kernelgrid.results import BAD, GOOD, Column, Result
 
 _MOST_ROWS = 50  # beyond this, the rows of a suite in which nothing is bad fold into one
 _MOST_IN_FULL = 3  # up to this many failures come with traceback and output
@@ -119,13 +120,21 @@ def _show_column(matrix: Matrix, column: Column, console: Console) -> None:
         line.append(f" ({', '.join(facts)})", "dim")
     console.print(line, soft_wrap=True)
 
-    # Known failures always show their reasons; skips, where they are all that there is.
-    worth_a_reason = ("xfailed",) if cell.verdict != "neither" else tuple(cell.counts)
-    results = (result for _, _, result in column.results() if result.status in worth_a_reason)
-    reasons = Counter((result.status, result.message) for result in results)
+    reasons = Counter((result.status, result.message) for result in _worth_a_reason(column, cell))
     lines = [f"{n} {status}: {why}" for (status, why), n in reasons.most_common(_MOST_REASONS)]
     for text in filter(None, [column.reason, matrix.earlier(column), *lines]):
         console.print(Text(_indent(text)), soft_wrap=True)
+
+
+def _worth_a_reason(column: Column, whole: Cell) -> Iterator[Result]:
+    """Known failures; and skips, where they are all that a suite or the column has."""
+    for tests in column.suites.values():
+        statuses = {"xfailed"}
+        if not any(result.good for result in tests.values()):
+            statuses.add("skipped")
+        if whole.verdict == "neither":
+            statuses.add("unsupported")
+        yield from (result for result in tests.values() if result.status in statuses)
 
 
 def _indent(text: str) -> str:
