@@ -2,8 +2,6 @@ import os
 
 import pytest
 
-from scratch import Scratch
-
 # What the caller has set must not reach the runs under test.
 _OUTSIDE = ("CI", "COLUMNS", "FORCE_COLOR", "PYTHONPATH", "GPU_DEVICE_ORDINAL")
 _OUTSIDE_PREFIXES = ("KERNELGRID_", "NOX", "PYTEST_", "NEURON_", "GITHUB_")
@@ -13,6 +11,9 @@ _OUTSIDE_SUFFIXES = ("_VISIBLE_DEVICES", "_NUM_THREADS")
 @pytest.fixture
 def project(tmp_path):
     """An empty project. No process that it starts may outlive the test."""
+    # Late, since pytest also loads this file for the suites, in environments without dev tools.
+    from scratch import Scratch
+
     environ = {
         name: value
         for name, value in os.environ.items()

@@ -48,18 +48,21 @@ def test_reused_until_something_changes(project, build):
 
 def test_a_changed_requirements_file_rebuilds(project, build):
     project.wheel("kgdemo", "2.0")
+    project.write("pins/all.txt", "-r base.txt  # nested")
     for version in ("1.0", "2.0"):
-        project.write("requirements.txt", f"kgdemo=={version}")
-        build('install = ["-r requirements.txt"]')
+        project.write("pins/base.txt", f"kgdemo=={version}")
+        build('install = ["-r pins/all.txt"]')
         assert project.column()["versions"]["kgdemo"] == version
 
 
-def test_a_folder_is_installed_again_each_time(project, build):
+@pytest.mark.parametrize("entry", ["./lib", "kglocal @ file://ROOT/lib", "-r list.txt"])
+def test_a_folder_is_installed_again_each_time(project, build, entry):
+    project.write("list.txt", "./lib")
     project.write("lib/pyproject.toml", '[project]\nname = "kglocal"\nversion = "1"')
     project.write("tests/test_a.py", "import kglocal\ndef test_a(): assert kglocal.RIGHT")
     for right in (True, False):
         project.write("lib/kglocal.py", f"RIGHT = {right}")
-        build('install = ["./lib"]', code=int(not right))
+        build(f'install = ["{entry.replace("ROOT", str(project.root))}"]', code=int(not right))
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
@@ -171,3 +174,17 @@ def test_pips_files_reach_uv_and_its_variables_win(tmp_path):
     assert variables["UV_INSECURE_HOST"] == "a.invalid"
     assert PipSettings(environ | {"PIP_INDEX_URL": "b"}).variables["UV_INDEX_URL"] == "b"
     assert "UV_INDEX_URL" not in PipSettings({"PIP_CONFIG_FILE": os.devnull}).variables
+
+
+def test_the_project_root_does_not_stand_in_for_a_package(project, build):
+    project.write("kgdemo.py", "VERSION = 'the checkout'")
+    project.write("select.py", "raise SystemExit('not the standard library')")
+    project.write("helper.py")
+    project.write(
+        "tests/test_a.py", "import helper, kgdemo\ndef test(): return kgdemo.VERSION == '1.0'"
+    )
+    project.configure(env='install = ["kgdemo"]')
+    project.call("kernelgrid", "run", "cpu", code=0)
+    project.write("sdk/README")
+    project.configure(env='imports = ["sdk"]')
+    assert "only a folder" in project.call("kernelgrid", "run", "cpu", code=3)

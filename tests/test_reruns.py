@@ -112,3 +112,26 @@ def test_ids_do_not_depend_on_where_a_package_lies(project):
     project.run(env="far")
     ((test, cells),) = project.matrix["results"]["unit"].items()
     assert (test, list(cells)) == ("pack.checks.test_a::TestA::test_a", ["cpu", "far"])
+
+
+def test_options_that_select_nothing_out_keep_nothing_stale(project, red):
+    project.run("--", "--version", code=3)
+    assert passed(project) == []
+    project.write("tests/test_a.py")
+    project.write("tests/test_c.py", "def test_c(): pass")
+    project.run("--suite", "unit", "--", "-v")
+    assert project.statuses() == {"test_c": "passed"}
+
+
+def test_an_options_value_is_not_taken_for_a_path(project, red):
+    project.configure('pytest = ["tests", "more"]\nworkers = 1')
+    project.write("tests/test_c.py", "def test_more(): pass")
+    project.run("--", "-k", "more", FIXED="1")
+    assert project.statuses()["test_more"] == "passed"
+
+
+def test_a_broken_file_elsewhere_does_not_fail_a_rerun(project, red):
+    project.write("tests/test_c.py", "import no_such_sdk")
+    project.run(code=1)
+    project.run("--", "tests/test_a.py", FIXED="1")
+    assert project.statuses()["tests/test_c.py"] == "error"

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import ast
 import importlib.metadata
-import json
 import os
 import subprocess
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from kernelgrid.expected import satisfied
 from kernelgrid.schema import Env
 from kernelgrid.text import last_lines
 
-_DESCRIBE = "import json, sys; print(json.dumps([sys.version.split()[0], sys.path[1:]]))"
+_DESCRIBE = "import sys; print(ascii([sys.version.split()[0], list(filter(None, sys.path))]))"
 
 
 def variables(env: Env, root: Path, venv: Path | None) -> dict[str, str]:
@@ -44,7 +44,7 @@ def installed_versions(python: str, environ: Mapping[str, str]) -> dict[str, str
     done = subprocess.run([python, "-c", _DESCRIBE], env=environ, capture_output=True, text=True)
     if done.returncode:
         raise CannotRun("install-failed", f"{python} does not start: {last_lines(done.stderr, 5)}")
-    version, path = json.loads(done.stdout.splitlines()[-1])
+    version, path = ast.literal_eval(done.stdout.splitlines()[-1])
     versions = {"python": version}
     for distribution in importlib.metadata.distributions(path=path):
         metadata = distribution.metadata

@@ -45,7 +45,7 @@ class Cell:
 
     def add(self, result: Result, column: Column) -> None:
         self.counts[result.status] += 1
-        if result.good and (used := result.budget_used) is not None:
+        if result.good and (used := result.figure("budget_used")) is not None:
             self.budget_used = max(used, self.budget_used or 0)
         if (evidence := column.evidence_of(result)) != column.evidence:
             self.evidence = evidence

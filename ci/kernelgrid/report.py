@@ -27,7 +27,7 @@ def gather(sources: Sequence[str], project: Project | None, run: str = "") -> Ma
         parts = [part for source in sources for part in _read_source(source)]
     else:
         folder = project.reports if project else Path("reports")
-        parts = list(_read_folder(folder, "")) if folder.is_dir() else []
+        parts = [part for env in sorted(folder.glob("*/")) for part in _read_folder(env, "")]
     matrix = Matrix(merge(parts), run)
     if project and not sources:
         _arrange_as_declared(matrix, project)

@@ -54,13 +54,13 @@ class Result:
     def severity(self) -> int:
         return -STATUSES.index(self.status)
 
-    @property
-    def budget_used(self) -> float | None:
+    def figure(self, name: str) -> float | None:
+        """A property, if it is a finite number."""
         try:
-            used = float(self.properties["budget_used"])
+            value = float(self.properties[name])
         except (KeyError, ValueError):
             return None
-        return used if math.isfinite(used) else None
+        return value if math.isfinite(value) else None
 
     def then(self, retry: Result) -> Result:
         """The verdict on a test that gave this result first, and then `retry`."""

@@ -23,6 +23,7 @@ from kernelgrid.known import Known
 from kernelgrid.names import folder_name
 from kernelgrid.request import Request
 from kernelgrid.results import WRONG_USAGE, Column
+from kernelgrid.runner import entry
 from kernelgrid.runner.plan import Plan, SuitePlan
 from kernelgrid.runner.slots import machine_cores
 from kernelgrid.store import Store
@@ -166,7 +167,7 @@ class Run:
             tempfile.TemporaryFile("w+", errors="replace") as log,
             # Its own session, so that it outlives a kill of our group and ends its children.
             subprocess.Popen(
-                [python, "-m", "kernelgrid.runner.supervisor"],
+                [python, *entry("supervisor")],
                 cwd=self._project.root,
                 env=environ,
                 stdin=subprocess.PIPE,

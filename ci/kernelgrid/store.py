@@ -161,12 +161,13 @@ class Store:
     ) -> set[str]:
         """The tests that a narrowed run left out, as opposed to those that no longer exist."""
         seen = {test.partition("::")[0] for test in (*new, *ledger.deselected)}
-        kept = set()
-        for test in old.keys() - {WHOLE_SUITE}:
-            file = test.partition("::")[0]
-            is_gone = file.endswith(".py") and not (self.folder.parents[1] / file).exists()
-            if test in ledger.deselected or not (file in seen or is_gone):
-                kept.add(test)
+        kept = {
+            test
+            for test in old.keys() - {WHOLE_SUITE}
+            if test in ledger.deselected
+            or test.partition("::")[0] in ledger.deselected
+            or not (ledger.saw_every_file or test.partition("::")[0] in seen)
+        }
         # A fault of the whole suite stands until the whole suite has run again.
         if kept and WHOLE_SUITE in old and WRONG_USAGE not in old[WHOLE_SUITE].properties:
             kept.add(WHOLE_SUITE)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Iterator
+
+from kernelgrid.unpatched import real
 
 OUTPUT_CAP = 16_000
 MESSAGE_CAP = 2_000
@@ -36,12 +37,12 @@ def clip(text: str, cap: int = OUTPUT_CAP) -> str:
 
 def read_clipped(fd: int, start: int = 0) -> str:
     """`clip` for a file from `start` on, without reading its middle."""
-    size = os.fstat(fd).st_size - start
+    size = real.fstat(fd).st_size - start
     if size <= 0:
         return ""
-    data = os.pread(fd, min(size, 2 * OUTPUT_CAP), start)
+    data = real.pread(fd, min(size, 2 * OUTPUT_CAP), start)
     if (rest := min(size - len(data), 2 * OUTPUT_CAP)) > 0:
-        data += os.pread(fd, rest, start + size - rest)
+        data += real.pread(fd, rest, start + size - rest)
     return clip(data.decode(errors="replace"))
 
 
@@ -54,8 +55,8 @@ class LineReader:
 
     def pieces(self, *, finished: bool) -> Iterator[str]:
         """Whole lines not yet read; if the writer has `finished`, a last partial one too."""
-        end = os.fstat(self._fd).st_size
-        while self._offset < end and (data := os.pread(self._fd, _CHUNK, self._offset)):
+        end = real.fstat(self._fd).st_size
+        while self._offset < end and (data := real.pread(self._fd, _CHUNK, self._offset)):
             length = data.rfind(b"\n") + 1
             if not length and not finished and len(data) < _CHUNK:
                 return

@@ -7,13 +7,15 @@ import hashlib
 import importlib.util
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 import uv
 
@@ -70,7 +72,9 @@ class Venv:
 
     def _fingerprint(self) -> str:
         interpreter = self.python.stat()
-        paths = [self._root / word for step in self._steps for word in _words(step) + step.args]
+        paths = [
+            path for step in self._steps for path in _paths(self._root, _words(step) + step.args)
+        ]
         paths += [path / name for path in paths for name in _PROJECT_FILES]
         return digest(
             [str(self.folder), self._base, interpreter.st_size, interpreter.st_mtime],
@@ -80,8 +84,7 @@ class Venv:
         )
 
     def _copies_a_folder(self, step: Step) -> bool:
-        paths = (package.partition("[")[0] for package in step.packages if not requirement(package))
-        return any(os.path.isdir(self._root / path) for path in paths)
+        return any(map(os.path.isdir, _paths(self._root, _words(step), editable=False)))
 
     def _create(self) -> None:
         with writing(self.folder):
@@ -158,6 +161,24 @@ class Venv:
                 (site / "kernelgrid.pth").write_text(
                     f"import sys; sys.path.insert(0, {str(links)!a})\n"
                 )
+
+
+def _paths(
+    root: Path, words: list[str], *, editable: bool = True, depth: int = 10
+) -> Iterator[Path]:
+    """The files and folders that uv's arguments name, through requirement files too."""
+    for option, word in zip(["", *words], words, strict=False):
+        place = unquote(word.partition("file://")[2].partition(" ")[0]) or word.partition("[")[0]
+        is_listing = option in ("-r", "-c", "--requirement", "--constraint")
+        if is_listing and depth and os.path.isfile(root / place):
+            text = re.sub(r"(?m)(^|\s)#.*", "", (root / place).read_text(errors="replace"))
+            for base in {root, (root / place).parent}:  # for folders, and for nested files
+                yield from _paths(base, text.split(), editable=editable, depth=depth - 1)
+        is_path = (
+            is_listing or place.startswith(".") or "/" in place or os.path.isfile(root / place)
+        )
+        if is_path and (editable or option not in ("-e", "--editable")):
+            yield root / place
 
 
 def _words(step: Step) -> list[str]:

@@ -9,6 +9,8 @@ from kernelgrid.matrix import Matrix, rerun
 from kernelgrid.results import FORMAT, Column, Result
 
 _OPTIONAL = ("reason", "run", "started", "commit", "chip", "driver")
+_FIGURES = ("budget_used", "precision", "microseconds", "tflops", "gb_per_s")
+_TEXTS = ("backend", "error_map")
 
 
 def render(matrix: Matrix) -> str:
@@ -40,10 +42,8 @@ def _result(column: Column, result: Result) -> dict[str, Any]:
         "message": result.message,
         "seconds": round(result.seconds, 4),
     }
-    if result.budget_used is not None:
-        entry["budget_used"] = result.budget_used
-    if "backend" in result.properties:
-        entry["backend"] = result.properties["backend"]
+    entry |= {name: value for name in _FIGURES if (value := result.figure(name)) is not None}
+    entry |= {name: result.properties[name] for name in _TEXTS if name in result.properties}
     if column.evidence_of(result) != column.evidence:
         entry["evidence"] = column.evidence_of(result)
     if result.run != column.run:

@@ -31,6 +31,8 @@ class Collection:
         self._modules: dict[Path, str] = {}  # what --pyargs names, by location
         self._places: dict[Path, str] = {}
         self._wanted_paths: list[str] = []
+        self._skips_files = False
+        self._files_left_out: list[str] = []
         self._unique = UniqueIds()
         self._ids: dict[pytest.Item, str] = {}
 
@@ -74,10 +76,14 @@ class Collection:
     def _narrow_by_paths(self, config: pytest.Config) -> None:
         """A path after `--` picks from the suite's tests; pytest would add it to every suite."""
         own = list(config.args)
-        given = [word for word in self._job.plan.pytest_args if word in config.args]
-        for word in given:
-            if word in own:
+        given = []
+        for word in self._job.plan.pytest_args:
+            if own.count(word) > (self._suite.pytest or []).count(word):  # not an option's value
                 own.remove(word)
+                given.append(word)
+        options = vars(config.option)
+        self._skips_files = any(map(options.get, ("ignore", "ignore_glob", "lf")))
+        self._skips_files |= bool(given and not own)
         if given and own:
             config.args[:] = own
             for path, separator, rest in (word.partition("::") for word in given):
@@ -99,10 +105,21 @@ class Collection:
         except SystemExit as error:  # common in files that began life as scripts
             message = f"SystemExit: the file calls sys.exit({error.code!r}) as it is imported"
             report = pytest.CollectReport(collector.nodeid, "failed", message, None)
-        if (result := self._judge(report)) and (result.bad or self._is_wanted(name, whole=False)):
-            self._recorder.finish("collect" if report.failed else "", name or WHOLE_SUITE, result)
+        if result := self._judge(report):
+            self._report(name or WHOLE_SUITE, result, report)
         self._recorder.begin("collect")
         return report
+
+    def _report(self, name: str, result: Result, report: pytest.CollectReport) -> None:
+        is_wanted = name == WHOLE_SUITE or self._is_wanted(name, whole=False)
+        if is_wanted:
+            self._recorder.finish("collect" if report.failed else "", name, result)
+        else:
+            self._files_left_out.append(name)
+        if report.failed and not (
+            is_wanted and self._job.is_failure(name, result)
+        ):  # so that -x goes on
+            report.outcome, report.longrepr = "skipped", ("", 0, result.message)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(
@@ -151,7 +168,7 @@ class Collection:
             return (
                 matches(pattern, name)
                 or name.startswith(tuple(inside))
-                or (not whole and pattern.startswith(f"{name}::"))
+                or (not whole and ("*" in pattern or pattern.startswith((f"{name}::", f"{name}/"))))
             )
 
         suite, only = self._suite.name, self._job.plan.only
@@ -165,12 +182,16 @@ class Collection:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._recorder.begin("")
-        if isinstance(sys.exc_info()[1], pytest.UsageError):
-            return  # pytest calls this hook on its way out, too
+        if sys.exc_info()[1]:
+            return  # collection was cut short; pytest calls this hook on its way out
         tests = [] if session.config.option.collectonly else list(map(self.id_of, session.items))
-        deselected = list(set(self._ids.values()).difference(tests))
-        first = self._job.todo is None
-        self._recorder.add("collected", tests=tests, deselected=deselected, first=first)
+        self._recorder.add(
+            "collected",
+            tests=tests,
+            deselected=[*set(self._ids.values()).difference(tests), *self._files_left_out],
+            skips_files=self._skips_files,
+            first=self._job.todo is None,
+        )
 
 
 def _locations(module: str) -> list[Path]:

@@ -23,6 +23,7 @@ from kernelgrid.text import (
     without_ansi,
 )
 
+_CTEST_FAILED = 8
 _STATUS_WORDS = {
     "passed": ("pass", "passed", "ok", "success"),
     "failed": ("fail", "failed", "failure", "not ok"),
@@ -43,16 +44,17 @@ class CommandSuite(Suite):
                 os.close(lock)
 
     def _lock_junit_files(self) -> int | None:
-        """Two environments that write the same files at once would read each other's results."""
+        """Two suites that write the same files at once would read each other's results."""
         while self.suite.junit:
-            if (lock := try_lock(Path(self.plan.locks, f"junit-{self.suite.name}"))) is not None:
+            if (lock := try_lock(Path(self.plan.locks, "junit"))) is not None:
                 return lock
             self.spawner.pause()
         return None
 
     def _run_once(self) -> None:
         job, stale, start = self.new_job(), self._junit_files(), time.monotonic()
-        self._rows: list[Result] = []
+        self._rows: dict[str, Result] = {}
+        self._ends_in_traceback = False
         self._unique = UniqueIds()
         self._fail_line: str | None = None
         self._last_row = start
@@ -91,6 +93,7 @@ class CommandSuite(Suite):
     def _read_case(self, line: str) -> bool:
         """Add a row if the line is a case. True if that row accounts for a failure."""
         if not (match := re.search(self.suite.cases, line)):
+            self._ends_in_traceback |= line.startswith("Traceback (most recent call last)")
             return False
         word, message = (match["status"] or "").strip(), clip(line.strip(), MESSAGE_CAP)
         result = Result(_STATUSES.get(word.lower(), "error"), message)
@@ -102,8 +105,9 @@ class CommandSuite(Suite):
         return result.bad
 
     def _add(self, test: str, result: Result) -> None:
-        self._rows.append(result)
-        self.journal.add_result(self._unique(test), result)
+        self._rows[test := self._unique(test)] = result
+        self._ends_in_traceback = False
+        self.journal.add_result(test, result)
 
     def _verdict(self, code: int | None, ended: bool, output: str) -> tuple[str, str]:
         """On the command as a whole, beyond what its rows say."""
@@ -112,8 +116,12 @@ class CommandSuite(Suite):
             return "timeout", f"no result within {self.suite.timeout:g} s{said}"
         if code is None or code < 0:
             return "crashed", f"{describe_exit(code) if code else 'vanished'}{said}"
-        explained = any(row.bad for row in self._rows)
-        if self._fail_line and not (explained and self.suite.junit):
+        bad = {test: row for test, row in self._rows.items() if row.bad}
+        # Known failures account only for the exit that they alone would cause.
+        explained = any(self.plan.is_failure(self.suite.name, *row) for row in bad.items()) or (
+            bool(bad) and code in (1, len(bad), _CTEST_FAILED) and not self._ends_in_traceback
+        )
+        if self._fail_line and not (bad and self.suite.junit):
             return "failed", f"printed: {self._fail_line}"
         if (self.suite.cases or self.suite.junit) and not self._rows:
             nothing = (

@@ -88,7 +88,7 @@ def _check_environment(job: Job) -> int:
         with _bytecode(plan.write_bytecode):
             for module in (*["pytest"] * needs_pytest, *plan.preload, *plan.imports, *health):
                 journal.add("checking", state="install-failed", step=f"import {module}")
-                importlib.import_module(module)
+                _really_import(module)
             if plan.write_bytecode:
                 for module in _PYTEST:
                     importlib.import_module(module)
@@ -104,6 +104,13 @@ def _check_environment(job: Job) -> int:
     else:
         journal.add("checked", error="", confirmed=confirmed)
     os._exit(0)
+
+
+def _really_import(name: str) -> None:
+    module = importlib.import_module(name)
+    folders = list(getattr(module, "__path__", ()))
+    if not getattr(module, "__file__", None) and folders == [os.path.abspath(name)]:
+        raise ModuleNotFoundError(f"it is not installed; {name}/ here is only a folder")
 
 
 @contextlib.contextmanager

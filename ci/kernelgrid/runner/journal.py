@@ -22,13 +22,13 @@ import errno
 import os
 from collections.abc import Iterator
 from json import dumps, loads
-from os import write  # bound now, because tests patch `os` and `json`
 from pathlib import Path
 from typing import Any
 
 from kernelgrid.errors import WriteError
 from kernelgrid.files import writing
 from kernelgrid.results import WHOLE_SUITE, Result
+from kernelgrid.unpatched import real
 
 Event = dict[str, Any]
 
@@ -50,7 +50,7 @@ class Journal:
         # The first newline keeps a torn line from spoiling this one.
         line = f"\n{dumps({'event': event, **fields})}\n".encode()
         try:
-            if write(self._fd, line) < len(line):
+            if real.write(self._fd, line) < len(line):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         except OSError as error:
             raise WriteError(self.path, error) from None
@@ -84,7 +84,7 @@ class Ledger:
         self.stopped = ""
         self.maxfail = 0
         self.junitxml = ""
-        self.ignores_files = False
+        self.saw_every_file = False
         self.is_pytest = True
         self.done: Event | None = None
 
@@ -97,13 +97,14 @@ class Ledger:
                     result, earlier = Result(**event["result"]), self.results.get(event["test"])
                     self.results[event["test"]] = earlier.then(result) if earlier else result
                 case "collected" if event["first"]:
-                    self.collected |= dict.fromkeys(event["tests"])
-                    self.deselected |= set(event["deselected"])
+                    self.collected = dict.fromkeys(event["tests"])
+                    self.deselected = set(event["deselected"])
+                    self.saw_every_file = not event["skips_files"]
                 case "column":
                     self.column |= event["fields"]
                 case "options":
                     self.maxfail = self.maxfail or event["maxfail"]
-                    self.junitxml, self.ignores_files = event["junitxml"], event["ignores"]
+                    self.junitxml = event["junitxml"]
                 case "stopped":
                     self.stopped = self.stopped or event["reason"]
                 case "started":

@@ -18,6 +18,7 @@ from kernelgrid.errors import WriteError
 from kernelgrid.runner import processes
 from kernelgrid.runner.journal import Journal
 from kernelgrid.text import read_clipped
+from kernelgrid.unpatched import real
 
 _SOCKET_VARIABLE = "KERNELGRID_KEEPER"
 _TICK = 0.02
@@ -95,7 +96,7 @@ class Captures:
 
     def show(self) -> None:
         with contextlib.suppress(OSError):  # a test may have closed anything
-            if (current := os.fstat(2).st_ino) != self._shown:
+            if (current := real.fstat(2).st_ino) != self._shown:
                 socket.send_fds(self._keeper, [b"."], [1, 2])
                 self._shown = current
 

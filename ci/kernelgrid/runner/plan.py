@@ -9,7 +9,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from kernelgrid.hardware.base import Device
-from kernelgrid.known import Known
+from kernelgrid.known import Known, judge
+from kernelgrid.results import Result
 
 Variables = dict[str, str | None]
 
@@ -47,6 +48,10 @@ class Plan:
     cores: int  # this run's share of the machine
     jobs: int | None
 
+    def is_failure(self, suite: str, test: str, result: Result) -> bool:
+        """Whether a test went wrong in a way that is not known."""
+        return result.bad and judge(self.known, suite, test, result).bad
+
     def dumps(self) -> str:
         return json.dumps(asdict(self))
 
@@ -69,6 +74,10 @@ class Job:
     broken: list[str] = field(default_factory=list)  # files that must not be imported again
     failures: int = 0  # so far, for the user's --maxfail
     allow_workers: bool = True
+
+    def is_failure(self, test: str, result: Result) -> bool:
+        assert self.suite
+        return self.plan.is_failure(self.suite.name, test, result)
 
     def save(self, path: Path) -> None:
         path.write_text(json.dumps(asdict(self)))

@@ -13,6 +13,7 @@ from typing import Any
 
 import pytest
 
+from kernelgrid.runner import entry
 from kernelgrid.runner.collection import Collection
 from kernelgrid.runner.launcher import WORKER_VARIABLE
 from kernelgrid.runner.plan import JOB_VARIABLE, Job
@@ -37,16 +38,22 @@ class Options:
         self._recorder = recorder
 
     @pytest.hookimpl(wrapper=True)
+    def pytest_load_initial_conftests(
+        self, early_config: pytest.Config
+    ) -> Generator[None, Any, Any]:
+        early = early_config.known_args_namespace  # pytest-cov looks for workers this soon
+        if hasattr(early, "numprocesses") and not self._recorder.is_worker:
+            early.numprocesses = self._worker_count(early.numprocesses)
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, Any]:
         option = config.option
         option.continue_on_collection_errors = True
         if not self._recorder.is_worker:
             xml = getattr(option, "xmlpath", None) or ""
             xml = xml and os.path.abspath(os.path.expanduser(os.path.expandvars(xml)))
-            ignores = bool(option.ignore or option.ignore_glob)
-            self._recorder.add(
-                "options", maxfail=option.maxfail or 0, junitxml=xml, ignores=ignores
-            )
+            self._recorder.add("options", maxfail=option.maxfail or 0, junitxml=xml)
             if hasattr(option, "numprocesses"):
                 option.numprocesses = self._worker_count(option.numprocesses)
                 option.maxworkerrestart = "0"  # the supervisor resumes, on the same slots
@@ -70,4 +77,4 @@ class Options:
         for slot, spec in enumerate(specs):
             if spec.popen:
                 python = spec.python or shlex.quote(sys.executable)
-                spec.python = f"{python} -m kernelgrid.runner.launcher {slot}"
+                spec.python = f"{python} {shlex.join(entry('launcher'))} {slot}"

@@ -18,6 +18,7 @@ class PytestSuite(Suite):
     def attempt(self, again: list[str] | None) -> None:
         if again is None:
             self._broken: list[str] = []
+            self._has_collected = False
             self._run_until_finished(None)
             self._insist_on_tests()
         elif tests := [test for test in again if test in self.ledger.collected]:
@@ -31,6 +32,7 @@ class PytestSuite(Suite):
             start = time.monotonic()
             watch = self._run_process(todo, allow_workers, is_retry)
             if todo is None and watch.has_collected:
+                self._has_collected = True
                 todo = list(self.ledger.collected)
             if todo is not None:
                 todo = [test for test in todo if test not in watch.finished]
@@ -43,7 +45,7 @@ class PytestSuite(Suite):
             elif not watch.broken:
                 if watch.had_fault or not (watch.had_workers and allow_workers):
                     return  # another process would fare no better
-                allow_workers = False  # xdist refuses tests that collect in varying order
+                allow_workers, todo = False, None  # xdist refuses tests that vary between processes
             self.is_whole = False
 
     def _run_process(self, todo: list[str] | None, allow_workers: bool, is_retry: bool) -> Watch:
@@ -75,8 +77,12 @@ class PytestSuite(Suite):
     def _insist_on_tests(self) -> None:
         """A suite that finds no test must not drop out of the matrix unseen."""
         ledger = self.ledger
-        left_some_out = ledger.deselected or ledger.ignores_files
-        narrowed = left_some_out and (self.plan.pytest_args or self.plan.only)
-        if not (ledger.results or ledger.collected or narrowed):
-            reason = ledger.stopped or "pytest collected no tests"
-            self.journal.add_result(WHOLE_SUITE, Result("missing", reason, output=self.output))
+        is_narrowed = self.plan.pytest_args or self.plan.only
+        is_empty = not is_narrowed or (ledger.saw_every_file and not ledger.deselected)
+        if ledger.stopped and not self._has_collected and WHOLE_SUITE not in ledger.results:
+            reason = f"not all tests were collected: {ledger.stopped}"
+        elif is_empty and not (ledger.results or ledger.collected):
+            reason = "pytest collected no tests"
+        else:
+            return
+        self.journal.add_result(WHOLE_SUITE, Result("missing", reason, output=self.output))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from os import _exit, fstat, getpid  # bound now, because tests patch `os`
 from typing import NoReturn
 
 import pytest
@@ -14,6 +13,7 @@ from kernelgrid.runner.keeper import Captures
 from kernelgrid.runner.plan import Job
 from kernelgrid.runner.stacks import offer_stack
 from kernelgrid.text import MESSAGE_CAP, clip
+from kernelgrid.unpatched import real
 
 
 class Recorder:
@@ -22,36 +22,32 @@ class Recorder:
         self.captures = Captures()
         self.log = os.dup(2)  # where output goes that pytest does not capture
         self._journal = Journal(job.journal)
-        self._pid = getpid()
+        self._pid = os.getpid()
         if is_worker:
             os.dup2(2, 1)  # xdist would discard it, and with it any line that says FAIL
         offer_stack(self.log)
         self.begin("start")
 
     def add(self, event: str, **fields: object) -> None:
-        self._leave_if_forked()
-        self._journal.add(event, pid=self._pid, **fields)
+        if real.getpid() == self._pid:  # not from a fork, such as pytest-forked's
+            self._journal.add(event, pid=self._pid, **fields)
 
     def begin(self, kind: str, test: str = "", code: int = 0) -> None:
         step = {"kind": kind, "test": test, "code": code, "is_worker": self.is_worker}
         self.add("busy", step={**step, "offset": self.log_size()})
 
     def finish(self, kind: str, test: str, result: Result) -> None:
-        self._leave_if_forked()
+        if real.getpid() != self._pid:
+            real.exit(1)  # a test's fork has fallen back into pytest, and would run the rest too
         self._journal.add_result(test, result, pid=self._pid, kind=kind)
 
     def retire(self) -> NoReturn:
         """Leave at once: with a dead device, teardown may hang."""
         self.add("retired")
-        _exit(1)
+        os._exit(1)
 
     def log_size(self) -> int:
-        return fstat(self.log).st_size
-
-    def _leave_if_forked(self) -> None:
-        """A test's fork that falls back into pytest must not report as if it were the test."""
-        if getpid() != self._pid:
-            _exit(1)
+        return int(real.fstat(self.log).st_size)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self) -> None:

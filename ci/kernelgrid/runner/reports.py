@@ -45,7 +45,9 @@ def combine(reports: Sequence[pytest.TestReport]) -> Result:
             result.message = clip("\n".join(map(failure_message, failures)), MESSAGE_CAP)
             result.details = clip("\n\n".join(report.longreprtext for report in failures))
             return result
-    if skipped := next((report for report in own if report.skipped), None):
+    subtests = [report for report in reports if hasattr(report, "context")]
+    deciding = own + subtests if all(report.skipped for report in subtests) else own
+    if skipped := next((report for report in deciding if report.skipped), None):
         result.status, result.message = status_of(skipped), skip_reason(skipped)
     elif not any(report.when == "call" for report in own):
         result.status, result.message = "skipped", "pytest did not call the test"

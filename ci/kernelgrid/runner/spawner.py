@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernelgrid.files import writing
+from kernelgrid.runner import entry
 from kernelgrid.runner.plan import Job, Plan, Variables, environ_with
 from kernelgrid.runner.slots import Slot
 from kernelgrid.text import read_clipped
@@ -120,7 +121,7 @@ class Spawner:
             ]
             with theirs, log.open("ab") as output:
                 process = subprocess.Popen(
-                    [sys.executable, "-m", "kernelgrid.runner.forkserver", *arguments],
+                    [sys.executable, *entry("forkserver"), *arguments],
                     env=environ_with(variables),
                     stdin=subprocess.DEVNULL,
                     stdout=output,

@@ -5,7 +5,6 @@ from __future__ import annotations
 import abc
 import time
 
-from kernelgrid.known import judge
 from kernelgrid.results import WHOLE_SUITE, Result
 from kernelgrid.runner.journal import Journal, Ledger, journal_path
 from kernelgrid.runner.plan import Job, Plan, SuitePlan
@@ -45,7 +44,7 @@ class Suite(abc.ABC):
         return [
             test
             for test, result in self.ledger.results.items()
-            if result.bad and judge(self.plan.known, self.suite.name, test, result).bad
+            if self.plan.is_failure(self.suite.name, test, result)
         ]
 
     def new_job(self) -> Job:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 import inspect
 import pkgutil
+import re
 import traceback
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 import pytest
@@ -21,6 +22,7 @@ from kernelgrid.runner.reports import TRUE_STATUS, combine
 from kernelgrid.text import MESSAGE_CAP, OUTPUT_CAP, LineReader, clip, find_line, read_clipped
 
 _Phase = Generator[None, None, None]
+_LOG_PREFIX = re.compile(r"^\S+ +\S+:\S+:\d+ ", re.MULTILINE)
 
 
 class Verdicts:
@@ -103,7 +105,7 @@ class Verdicts:
     def _read(self, text: str) -> str:
         if not text:
             return text
-        self._fail_line = self._fail_line or find_line(self._suite.fail_on, [text])
+        self._fail_line = self._fail_line or find_line(self._suite.fail_on, _spellings(text))
         self._output.append(clipped := clip(text))
         return text if len(text) <= OUTPUT_CAP else clipped
 
@@ -152,6 +154,8 @@ class Verdicts:
             return (yield)
         function = item.obj
         item.obj = _failing_on_false(function)
+        if hasattr(item.instance, "asyncSetUp"):  # unittest looks an async test up by itself
+            setattr(item.instance, item.name, item.obj)
         try:
             return (yield)
         finally:
@@ -174,6 +178,12 @@ class Verdicts:
                 setattr(report, TRUE_STATUS, result.status)
                 report.outcome, report.wasxfail = "skipped", known.message
         return report
+
+
+def _spellings(text: str) -> Iterator[str]:
+    yield text
+    if _LOG_PREFIX.match(text):  # a captured log: try its messages alone, too
+        yield _LOG_PREFIX.sub("", text)
 
 
 def _truth(value: Any) -> bool | None:

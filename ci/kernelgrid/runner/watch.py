@@ -12,12 +12,13 @@ from kernelgrid.runner.journal import Event, Ledger
 from kernelgrid.runner.plan import Job
 from kernelgrid.runner.spawner import Process, read_log
 from kernelgrid.runner.stacks import STACK_SIGNAL, split_stack
-from kernelgrid.text import clip, last_lines
+from kernelgrid.text import LineReader, clip, find_line, last_lines
 
 _STACK_TIME = 0.3  # between asking for a stack and killing
 _START_UP = 20  # on top of the timeout, while no process has a step with a deadline
-_PYTEST_FAILED, _PYTEST_USAGE, _PYTEST_EMPTY = 1, 4, 5
+_PYTEST_FAILED, _PYTEST_INTERNAL, _PYTEST_USAGE, _PYTEST_EMPTY = 1, 3, 4, 5
 _WHERE = {
+    "launch": " at start-up",
     "start": " at start-up",
     "collect": " in collection",
     "finish": " as pytest finished",
@@ -29,7 +30,7 @@ _WHERE = {
 class _Step:
     """What one process is doing."""
 
-    kind: str  # start, collect, test, finish, exit, retired; or "" between steps
+    kind: str  # launch, start, collect, test, finish, exit, retired; or "" between steps
     test: str = ""
     code: int = 0  # at the end: the code that pytest means to exit with
     offset: int = 0  # where the process's log stood
@@ -46,7 +47,9 @@ class Watch:
         self._steps: dict[int, _Step] = {}
         self._last_event = time.monotonic()
         self._has_exited = False
-        self._saw_failure = False
+        self._saw_failure = False  # one that pytest saw too, unlike a known one
+        self._all_went_well = True
+        self._end_offsets: dict[int, int] = {}  # where each log stood after the last test
         self.finished: set[str] = set()  # tests that got a result
         self.broken: list[str] = []  # files that could not be collected
         self.has_collected = False
@@ -76,8 +79,15 @@ class Watch:
                 case "busy":
                     self._steps[event["pid"]] = step = _Step(**event["step"])
                     self.had_workers |= step.is_worker
+                    if step.kind == "finish":
+                        self._end_offsets[event["pid"]] = step.offset
                 case "result" if "pid" in event:
-                    self._saw_failure |= Result(**event["result"]).bad
+                    result = Result(**event["result"])
+                    self._saw_failure |= self._job.is_failure(event["test"], result)
+                    self._all_went_well &= not result.bad and result.status not in (
+                        "xfailed",
+                        "flaky",
+                    )
                     self._close(event["test"], event["kind"])
                     self._steps[event["pid"]] = _Step("", is_worker=self.had_workers)
                 case "collected":
@@ -89,7 +99,8 @@ class Watch:
                     self.had_fault = True
                 case "exited":
                     self._has_exited = True
-                    self._blame(self._steps.pop(event["pid"], _Step("start")), event)
+                    self._blame(self._steps.pop(event["pid"], _Step("launch")), event)
+                    self._read_last_words(event)
 
     def _enforce_deadlines(self) -> bool:
         """False if the whole suite must be killed, since no one process is to blame."""
@@ -123,7 +134,7 @@ class Watch:
     def _blame(self, step: _Step, exit: Event) -> None:
         """Turn the end of a process into a result, unless it ended as it said it would."""
         code = exit["code"]
-        if step.kind == "retired":
+        if step.kind == "retired" or (step.kind == "launch" and code == 0):  # as for --version
             return
         as_announced = step.kind in ("finish", "exit") and code == step.code
         if as_announced and self._is_explained(code):
@@ -133,7 +144,7 @@ class Watch:
         how = "vanished" if code is None else processes.describe_exit(code)
         said = last_lines(stderr or log, 3)
         where = _WHERE.get(step.kind, "")
-        if as_announced or (step.kind in ("start", "finish") and code and code > 0):
+        if as_announced or (step.kind in ("launch", "start", "finish") and code and code > 0):
             log = read_log(exit["log"])
             status, message = "error", f"pytest {how}: {_complaint(log)}"
         elif step.overdue:
@@ -153,11 +164,29 @@ class Watch:
 
     def _is_explained(self, code: int) -> bool:
         """Whether the results account for pytest's exit code. A coverage floor is not in them."""
-        if code in (0, _PYTEST_EMPTY) or self.had_fault or self.broken:
+        if code == _PYTEST_INTERNAL:
+            return self.had_fault and bool(self.finished or self.broken)
+        if code in (0, _PYTEST_EMPTY) or self.had_fault or (self.broken and not self.has_collected):
             return True
-        if code == _PYTEST_FAILED and self.had_workers and not self.finished:
+        if code == _PYTEST_FAILED and self._job.todo is not None:
+            return True  # a floor for the whole suite says nothing of a part of it
+        if (
+            code == _PYTEST_FAILED
+            and self.had_workers
+            and self._ledger.collected
+            and not self.finished
+        ):
             return True  # the suite gets another try, without workers
         return self._saw_failure or (self.was_stopped and bool(self._ledger.unfinished()))
+
+    def _read_last_words(self, exit: Event) -> None:
+        """A summary printed at the end, unless it may be pytest quoting a test that failed."""
+        start = self._end_offsets.get(exit["pid"])
+        if start is not None and self._all_went_well and not self.had_fault and self._job.suite:
+            with open(exit["log"], "rb") as log:
+                pieces = LineReader(log.fileno(), start).pieces(finished=True)
+                if line := find_line(self._job.suite.fail_on, pieces):
+                    self._record(WHOLE_SUITE, Result("failed", f"printed at the end: {line}"))
 
     def _close(self, test: str, kind: str) -> None:
         if kind == "test":

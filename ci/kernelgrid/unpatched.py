@@ -1,0 +1,9 @@
+"""System calls for code that runs beside tests, which may patch `os` or fake the file system."""
+
+import os
+from types import SimpleNamespace
+
+# In a namespace, since pyfakefs also replaces functions that a module has imported by name.
+real = SimpleNamespace(
+    exit=os._exit, fstat=os.fstat, getpid=os.getpid, pread=os.pread, write=os.write
+)
