@@ -46,6 +46,12 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session(python=False, default=False)
+def audit(session: nox.Session) -> None:
+    """Try the suites on planted bugs, and on correct variants."""
+    session.run(f"{tools(session)}/python", "-m", "benchmarks.audit", *session.posargs)
+
+
+@nox.session(python=False, default=False)
 def lint(session: nox.Session) -> None:
     """Check style, types and the direction of imports."""
     folder = tools(session)

@@ -6,6 +6,7 @@ import ast
 import importlib.metadata
 import os
 import subprocess
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -29,8 +30,8 @@ def variables(env: Env, root: Path, venv: Path | None) -> dict[str, str]:
         inherited["VIRTUAL_ENV"] = str(venv)
     # Unbuffered, or output is lost in a crash, or is put down to a later test.
     result = {**inherited, "PYTHONUNBUFFERED": "1", **env.env}
-    if venv:
-        result["PATH"] = os.pathsep.join([str(venv / "bin"), result.get("PATH", os.defpath)])
+    programs = venv / "bin" if venv else Path(sys.executable).parent  # for a script's `python`
+    result["PATH"] = os.pathsep.join([str(programs), result.get("PATH", os.defpath)])
     paths = [*(str(root / path) for path in env.pythonpath), result.get("PYTHONPATH")]
     if joined := os.pathsep.join(filter(None, paths)):
         result["PYTHONPATH"] = joined

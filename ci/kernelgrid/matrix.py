@@ -25,6 +25,10 @@ def merge(parts: Iterable[Column]) -> dict[str, Column]:
             other = tests.setdefault(test, result)
             if other.run == result.run and _rank(result) > _rank(other):
                 tests[test] = result
+    for column in columns.values():
+        ran = [r for _, _, r in column.results() if r.status not in ("skipped", "unsupported")]
+        if ran and all(column.evidence_of(result) == "host" for result in ran):
+            column.evidence = "host"  # a device column in which nothing touched the device
     return {name: columns[name] for name in sorted(columns, key=natural)}
 
 

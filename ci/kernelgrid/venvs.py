@@ -51,7 +51,7 @@ class Venv:
         if not refresh and self._is_current():
             say("reusing the environment")
             # A folder's code changes without a trace in its name or version.
-            steps = [step for step in self._steps if self._copies_a_folder(step)]
+            steps = [step for step in self._steps if self._copied_folders(step)]
         else:
             say("building the environment")
             self._create()
@@ -83,8 +83,11 @@ class Venv:
             [path.stat().st_mtime_ns for path in paths if os.path.isfile(path)],
         )
 
-    def _copies_a_folder(self, step: Step) -> bool:
-        return any(map(os.path.isdir, _paths(self._root, _words(step), editable=False)))
+    def _copied_folders(self, step: Step) -> list[str]:
+        paths = _paths(self._root, _words(step), editable=False)
+        return [
+            str(path) for path in paths if any(os.path.isfile(path / n) for n in _PROJECT_FILES)
+        ]
 
     def _create(self) -> None:
         with writing(self.folder):
@@ -104,7 +107,8 @@ class Venv:
             # Like pip, and unlike uv, look past the first index that knows a name.
             return self._uv(command, {"UV_INDEX_STRATEGY": strategy, **step.env})
 
-        packages = _words(step)
+        # uv builds a folder afresh only if the command line names it.
+        packages = _words(step) + self._copied_folders(step)
         if not (error := attempt("--no-index", *packages)):
             return
         if self._settings.no_index:

@@ -9,17 +9,17 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from kernelrefs.steps import blocks
+
 FINEST_UNIT = 2.0**-18  # float32 kernels differ by more than a rounding: long sums, fast exp
 ELEMENT_NOISE, ELEMENT_ROUNDINGS = 8, 4
-OVERALL_NOISE = 2
+OVERALL_NOISE = 2.5  # a store that truncates has twice the error of one that rounds
 GAIN_NOISE = 4
 SHORT_ROW = 32
 # A row's errors can share one rounding, with which the baseline was merely lucky. So no row is
 # held to less than the relative noise of a typical row on average, or of a noisy one at worst.
 TYPICAL_ROW, NOISY_ROW = 0.5, 0.95
-_FLOAT64_NOISE = (
-    2.0**-44
-)  # of the inputs' size: below this, a reference is a zero that was computed
+_FLOAT64_NOISE = 2.0**-44  # of the inputs' size: below this, a reference is a computed zero
 
 
 class TooLoose(ValueError):
@@ -61,71 +61,89 @@ class Budget:
         self.reference = reference
         self.dtype = baseline.dtype
         floats = [x for x in inputs if x.is_floating_point()]
-        self._unit = max(precision, *(unit_roundoff(x.dtype) for x in floats or [baseline]))
-        self._rounded = _rows(reference.to(self.dtype))
-        self._is_finite = self._rounded.isfinite()
-        self._exact = _rows(reference).where(self._is_finite, 0)
+        self._unit = max(precision, *(unit_roundoff(x.dtype) for x in [*floats, baseline]))
+        self._rows = _rows(reference)
+        self._blocks = blocks(len(self._rows), 4 * self._rows.shape[1])
 
-        baseline_error = (_rows(baseline) - self._exact).nan_to_num(0, 0, 0) * self._is_finite
-        scale = max((float(_rms(x.double().nan_to_num(0, 0, 0))) for x in floats), default=0)
-        whole = float(_rms(self._exact))
-        is_zero = whole <= scale * _FLOAT64_NOISE
-        floor = self._unit * scale if is_zero else whole * 2.0**-20
-        self._noise, self._peak_noise = self._row_noise(baseline_error, floor, precision)
-        self._counted_rows = self._exact.any(-1) | is_zero  # masked rows would dilute an average
-        energy = float(self._exact.square().sum())
-        self._gain_limit = (
-            self._unit * energy
-            + abs(float((baseline_error * self._exact).sum()))
-            + GAIN_NOISE * float((self._noise * self._exact).norm())
-        )
-        if not is_zero and energy <= self._gain_limit + self._subnormal_energy():
+        # Per row: the RMS of the reference and of the baseline's error, and their inner product.
+        size, noise, bias = torch.zeros(3, len(self._rows), dtype=torch.float64)
+        for block in self._blocks:
+            exact, _, error = self._compare(_rows(baseline)[block], block)
+            size[block], noise[block], bias[block] = _rms(exact), _rms(error), _dot(error, exact)
+
+        scale = max((_scale(x) for x in floats), default=0)
+        is_zero = float(_rms(size)) <= scale * _FLOAT64_NOISE
+        floor = self._unit * scale if is_zero else float(_rms(size)) * 2.0**-20
+        self._noise, self._peak_noise = self._row_noise(size, noise, floor, precision)
+        self._counted = (size > 0) | is_zero  # masked rows would dilute an average
+
+        norms = size * math.sqrt(self._rows.shape[1])
+        energy = float(_dot(norms, norms))
+        chance = GAIN_NOISE * float((self._noise * norms).norm())
+        self._gain_limit = self._unit * energy + abs(float(bias.sum())) + chance
+        subnormal = torch.finfo(self.dtype).smallest_normal ** 2 * reference.numel()
+        if not is_zero and energy <= self._gain_limit + subnormal:
             self._refuse_if_zeros_pass()
 
-    def _subnormal_energy(self) -> float:
-        return torch.finfo(self.dtype).smallest_normal ** 2 * self._exact.numel()
+    def _row_noise(self, size: Tensor, noise: Tensor, floor: float, precision: float) -> Tensor:
+        """Per row, the error to be expected of a correct kernel: typically, and at worst."""
+        if self._rows.shape[1] < SHORT_ROW:  # too few elements to tell their noise
+            noise = _rms(noise).expand_as(size)
+        relative = (noise / size)[size > 0].sort().values.tolist() or [0.0]
+        info = torch.finfo(self.dtype)
+        noise = noise.clamp(min=max(floor, info.smallest_normal * info.eps))
+        shares = (relative[int(rank * len(relative))] for rank in (TYPICAL_ROW, NOISY_ROW))
+        return torch.stack(
+            [noise.maximum(size * max(s, self._unit / 4, precision)) for s in shares]
+        )
 
     def _refuse_if_zeros_pass(self) -> None:
-        if self.measure(self._rounded.where(~self._is_finite, 0)).used <= 1:
+        rounded = self.reference.to(self.dtype)
+        if self.measure(rounded.where(~rounded.isfinite(), 0)).used <= 1:
             raise TooLoose(
                 f"all zeros would pass: in {self.dtype}, rounding alone is about as large as the "
                 "reference. Use inputs that cancel or underflow less."
             )
 
-    def _row_noise(self, error: Tensor, floor: float, precision: float) -> list[Tensor]:
-        """Per row, the error to be expected of a correct kernel: typically, and at worst."""
-        size, noise = _rms(self._exact, -1), _rms(error, -1)
-        if error.shape[-1] < SHORT_ROW:  # too few elements to tell their noise
-            noise = _rms(error).expand_as(size)
-        relative = (noise / size)[size > 0].sort().values.tolist() or [0.0]
-        info = torch.finfo(self.dtype)
-        noise = noise.clamp(min=max(floor, info.smallest_normal * info.eps))
-        shares = (relative[int(rank * len(relative))] for rank in (TYPICAL_ROW, NOISY_ROW))
-        return [noise.maximum(size * max(share, self._unit / 4, precision)) for share in shares]
-
     def measure(self, output: Tensor) -> Verdict:
-        actual = _rows(output).double()
-        smallest = torch.finfo(self.dtype).smallest_normal
-        both_subnormal = (actual.abs() < smallest) & (self._exact.abs() < smallest)
-        is_compared = self._is_finite & actual.isfinite()
-        error = (actual - self._exact).where(is_compared & ~both_subnormal, 0)
-
-        allowed = (
-            ELEMENT_ROUNDINGS * self._unit * self._exact.abs() + ELEMENT_NOISE * self._peak_noise
-        )
-        is_same = (actual == self._rounded) | (actual.isnan() & self._rounded.isnan())
-        elements = (error.abs() / allowed).where(is_compared | is_same, math.inf)
-        gain = abs(float((error * self._exact).sum()))
+        rows = _rows(output)
+        elements = torch.zeros(rows.shape, dtype=torch.float32)
+        noise, bias = torch.zeros(2, len(rows), dtype=torch.float64)
+        for block in self._blocks:
+            exact, is_fair, error = self._compare(rows[block], block)
+            allowed = ELEMENT_NOISE * self._peak_noise[block, None]
+            allowed = allowed + ELEMENT_ROUNDINGS * self._unit * exact.abs()
+            elements[block] = (error.abs() / allowed).clamp(max=1e30).where(is_fair, math.inf)
+            noise[block], bias[block] = _rms(error), _dot(error, exact)
+        gain = abs(float(bias.sum()))
         return Verdict(
             elements.reshape(self.reference.shape),
-            overall=float(_rms((error / self._noise)[self._counted_rows])) / OVERALL_NOISE,
+            overall=float(_rms((noise / self._noise)[self._counted])) / OVERALL_NOISE,
             gain=gain / self._gain_limit if gain else 0.0,
         )
+
+    def _compare(self, actual: Tensor, block: slice) -> tuple[Tensor, Tensor, Tensor]:
+        """The reference, where NaN and Inf are as they should be, and the error; all finite."""
+        rounded = self._rows[block].to(self.dtype)
+        exact = self._rows[block].where(rounded.isfinite(), 0)
+        both_finite = rounded.isfinite() & actual.isfinite()
+        is_fair = both_finite | (actual == rounded) | (actual.isnan() & rounded.isnan())
+        smallest = torch.finfo(self.dtype).smallest_normal
+        both_subnormal = (actual.abs() < smallest) & (exact.abs() < smallest)  # hardware flushes
+        return exact, is_fair, (actual - exact).where(both_finite & ~both_subnormal, 0)
 
 
 def _rows(x: Tensor) -> Tensor:
     return x.reshape(math.prod(x.shape[:-1]), x.shape[-1] if x.ndim else 1)
 
 
-def _rms(x: Tensor, axis: int | None = None) -> Tensor:
-    return x.square().mean(axis, keepdim=axis is not None).sqrt().nan_to_num(0)
+def _dot(a: Tensor, b: Tensor) -> Tensor:
+    return (a * b).sum(-1)
+
+
+def _rms(x: Tensor) -> Tensor:
+    return (_dot(x, x) / max(1, x.shape[-1])).sqrt()
+
+
+def _scale(x: Tensor) -> float:
+    return float(_rms(x.flatten()[: 1 << 16].double().nan_to_num(0, 0, 0)))

@@ -54,7 +54,7 @@ def _patterns(output: Tensor, reference: Tensor, wrong: Tensor, axes: list[str])
     places = [_place(_along(wrong, axis), name) for axis, name in enumerate(axes[: output.ndim])]
     finite = output.isfinite() & reference.isfinite()
     shape = _error_shape(output.where(finite, 0), reference.where(finite, 0), axes)
-    yield from [shape] if shape else filter(None, places)
+    yield from filter(None, [shape] if shape.startswith("everything") else [*places, shape])
 
 
 def _error_shape(output: Tensor, reference: Tensor, axes: list[str]) -> str:

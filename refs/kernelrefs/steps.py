@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -14,7 +16,20 @@ def wide(x: Tensor) -> Tensor:
 
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
-    return (wide(a) @ wide(b)).to(a.dtype)
+    return summed(wide(a) @ wide(b), a.shape[-1], a.dtype)
+
+
+def summed(total: Tensor, terms: int, dtype: torch.dtype) -> Tensor:
+    """A sum, rounded to `dtype`.
+
+    In float32, its error depends on the order of the terms, and this machine's may be a lucky
+    one. So it loses the bits that adding them one by one would: half of log2(terms).
+    """
+    if dtype != torch.float32 or terms < 2:
+        return total.to(dtype)
+    step = 1 << math.ceil(math.log2(terms) / 2)
+    coarse = ((total.view(torch.int32) + step // 2) & -step).view(torch.float32)
+    return coarse.where(total.isfinite(), total)
 
 
 def softmax(scores: Tensor, sink: Tensor | None = None) -> tuple[Tensor, Tensor]:

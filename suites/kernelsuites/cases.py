@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -66,13 +67,23 @@ class Case:
         tier: str = "smoke",
         layout: Layout = "contiguous",
         timed: bool = False,
+        dtypes: Sequence[torch.dtype] = DTYPES,
         **options: Any,
     ) -> None:
         self.name = name
         self.tier = tier
         self.layout = layout
         self.timed = timed
+        self.dtypes = dtypes
         self.options = options
+
+    def variant(self, prefix: str, **options: Any) -> Case:
+        changed = copy.copy(self)
+        changed.name, changed.options = f"{prefix}-{self.name}", self.options | options
+        return changed
+
+
+LAYOUTS = [Case("strided", layout="strided"), Case("transposed", layout="transposed")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,14 +92,16 @@ class Op:
     inputs: Callable[..., Call]
     cases: Sequence[Case]
     outputs: Mapping[str, Sequence[str]] = field(default_factory=lambda: {"output": ()})
+    flops: Callable[[Call], float] | None = None  # None: rated by the bytes that it moves
     dtypes: Sequence[torch.dtype] = DTYPES
 
     @property
     def name(self) -> str:
         return self.reference.__name__
 
-    def cases_in(self, tier: str) -> list[Case]:
-        return [case for case in self.cases if TIERS.index(case.tier) <= TIERS.index(tier)]
+    def cases_in(self, tier: str) -> list[tuple[Case, torch.dtype]]:
+        cases = (case for case in self.cases if TIERS.index(case.tier) <= TIERS.index(tier))
+        return [(case, dtype) for case in cases for dtype in case.dtypes if dtype in self.dtypes]
 
 
 def dtype_name(dtype: torch.dtype) -> str:

@@ -9,7 +9,7 @@ import torch
 
 from kernelrefs import fused
 from kernelsuites import backends
-from kernelsuites.cases import Call, Case, Draw, Op
+from kernelsuites.cases import LAYOUTS, Call, Case, Draw, Op
 from kernelsuites.harness import conformance, on_cases_of
 from kernelsuites.harness import pytest_generate_tests as pytest_generate_tests
 from kernelsuites.trial import Trial
@@ -20,8 +20,8 @@ SHAPES = [
     Case("1x257", shape=(1, 257)),
     Case("33x127", shape=(33, 127)),
     Case("9x4097", shape=(9, 4097)),
-    Case("strided", layout="strided"),
-    Case("transposed", layout="transposed"),
+    Case("259x40", shape=(259, 40)),
+    *LAYOUTS,
     Case("2048x4096", shape=(2048, 4096), tier="full", timed=True),
     Case("17x14336", shape=(17, 14336), tier="full"),
 ]
@@ -101,13 +101,13 @@ test_mul = conformance(MUL)
 @on_cases_of(replace(SWIGLU, cases=SHAPES[:4]))
 def test_swiglu_against_separate(case: Case, dtype: torch.dtype) -> None:
     """Both must fit one budget. They cannot be equal: one rounds once, and the other twice."""
+    __tracebackhide__ = True
     swiglu, silu, mul = (backends.kernel(op, dtype) for op in ("swiglu", "silu", "mul"))
 
     def separate(gate: torch.Tensor, up: torch.Tensor) -> torch.Tensor:
-        activated = silu.function(gate).to(mul.device)
-        product: torch.Tensor = mul.function(activated, up.to(mul.device))
+        product: torch.Tensor = mul.call(silu.function(gate), up)
         return product.to(gate.device)
 
     trial = Trial(SWIGLU, case, dtype)
     trial.check(swiglu)
-    trial.check(replace(silu, function=separate))
+    trial.check(backends.composed(separate, [silu, mul]))

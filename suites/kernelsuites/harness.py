@@ -9,7 +9,8 @@ from typing import TypeVar
 import pytest
 import torch
 
-from kernelsuites import backends
+from kernelgrid import properties
+from kernelsuites import backends, timing
 from kernelsuites.cases import TIERS, Case, Op, dtype_name
 from kernelsuites.trial import Trial
 
@@ -21,6 +22,13 @@ def tier() -> str:
     if name not in TIERS:
         raise ValueError(f"KERNELGRID_TIER is {name!r}. Choose from: {', '.join(TIERS)}.")
     return name
+
+
+def is_simulated() -> bool:
+    """A simulator's time says nothing of a chip's, even where the column forgets to say so."""
+    switches = (os.environ.get(name, "0") for name in ("TRITON_INTERPRET", "NKI_SIMULATOR"))
+    evidence = os.environ.get("KERNELGRID_EVIDENCE", "host")
+    return evidence not in ("device", "host") or any(value not in ("", "0") for value in switches)
 
 
 def on_cases_of(op: Op) -> Callable[[Test], Test]:
@@ -39,7 +47,10 @@ def conformance(op: Op) -> Callable[[Case, torch.dtype], None]:
     @on_cases_of(op)
     def test(case: Case, dtype: torch.dtype) -> None:
         __tracebackhide__ = True
-        Trial(op, case, dtype).check(backends.kernel(op.name, dtype))
+        trial, kernel = Trial(op, case, dtype), backends.kernel(op.name, dtype)
+        trial.check(kernel)
+        if case.timed and tier() == "perf" and not is_simulated():
+            properties.current.update(timing.measure(trial, kernel))
 
     return test
 
@@ -47,5 +58,6 @@ def conformance(op: Op) -> Callable[[Case, torch.dtype], None]:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     backends.configured()  # so that a missing backend is one error, not one per test
     op: Op = metafunc.function.op
-    metafunc.parametrize("case", op.cases_in(tier()), ids=lambda case: case.name)
-    metafunc.parametrize("dtype", op.dtypes, ids=dtype_name)
+    pairs = op.cases_in(tier())
+    ids = [f"{case.name}-{dtype_name(dtype)}" for case, dtype in pairs]
+    metafunc.parametrize(("case", "dtype"), pairs, ids=ids)

@@ -1,4 +1,4 @@
-"""Queries and keys whose logits have the shapes on which attention kernels go wrong."""
+"""Attention inputs whose logits have the shapes on which attention kernels go wrong."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from kernelsuites.cases import Draw
 _BEYOND_EXP = 110  # exp of this overflows float32, and exp of its negative is zero
 
 
-def queries_and_keys(
+def attention_tensors(
     draw: Draw, q_shape: tuple[int, ...], k_shape: tuple[int, ...], scale: float, logits: str
-) -> tuple[Tensor, Tensor]:
-    """Tokens run along the first axis. `logits` is one of:
+) -> list[Tensor]:
+    """q, k and v, rounded. Tokens run along the first axis. `logits` is one of:
 
     normal  what unit-variance inputs give
     flat    nearly equal, so that every key counts, and a long sum shows its rounding
@@ -33,4 +33,4 @@ def queries_and_keys(
         shift = math.sqrt((2 if logits == "rising" else _BEYOND_EXP) / scale / q_shape[-1])
         q += shift - q.mean(-1, keepdim=True)
         k += offset / (scale * q_shape[-1] * shift) - k.mean(-1, keepdim=True)
-    return q, k
+    return draw.rounded(q, k, draw.normal(*k_shape) + (3 if logits == "flat" else 0))

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from kernelrefs import sparse
-from kernelsuites.cases import Call, Case, Draw, Op
+from kernelsuites.cases import LAYOUTS, Call, Case, Draw, Op
 from kernelsuites.harness import conformance
 from kernelsuites.harness import pytest_generate_tests as pytest_generate_tests
-from kernelsuites.scores import queries_and_keys
+from kernelsuites.scores import attention_tensors
 
 
 def spmm_inputs(
@@ -38,6 +38,7 @@ def block_pattern(draw: Draw, name: str, rows: int, columns: int) -> Tensor:
     return {
         "dense": (row >= 0) & (column >= 0),
         "top-row": (row == 0) & (column >= 0),
+        "left-column": (row >= 0) & (column == 0),
         "diagonal": row == column,
         "local": (row - column).abs() <= 1,
         "dilated": (row - column) % 2 == 0,
@@ -90,19 +91,27 @@ def attention_inputs(
     logits: str = "normal",
 ) -> Call:
     scale = scale or head**-0.5
-    q, k = queries_and_keys(draw, (length, head), (length, head), scale, logits)
-    v = draw.normal(length, head) + (2 if logits == "flat" else 0)
+    q, k, v = attention_tensors(draw, (length, head), (length, head), scale, logits)
     blocks = math.ceil(length / block_size)
     block_mask = block_pattern(draw, mask, blocks, blocks)
-    return Call(*draw.rounded(q, k, v), block_mask, block_size=block_size, scale=scale)
+    return Call(q, k, v, block_mask, block_size=block_size, scale=scale)
 
 
-def backward_inputs(draw: Draw, **options: Any) -> Call:
+def backward_inputs(draw: Draw, mean: float = 0, **options: Any) -> Call:
     call = attention_inputs(draw, **options)
-    return Call(*call.args, *draw.rounded(draw.normal(*call.args[0].shape)), **call.kwargs)
+    return Call(*call.args, *draw.rounded(draw.normal(*call.args[0].shape) + mean), **call.kwargs)
 
 
-LAYOUTS = [Case("strided", layout="strided"), Case("transposed", layout="transposed")]
+def product_flops(call: Call) -> float:
+    """Of the entries that are not zero; the screened product's are all counted."""
+    return float(2 * call.args[0].count_nonzero() * call.args[-1].shape[1])
+
+
+def attention_flops(call: Call) -> float:
+    q, _, _, block_mask = call.args[:4]
+    pairs = sparse.expand_mask(block_mask, call.kwargs["block_size"], len(q)).sum()
+    return float(4 * pairs * q.shape[1])
+
 
 SPMM = Op(
     sparse.spmm,
@@ -122,6 +131,7 @@ SPMM = Op(
         *LAYOUTS,
         Case("2048x2048x256", shape=(2048, 2048, 256), density=0.02, tier="full", timed=True),
     ],
+    flops=product_flops,
 )
 BSR_SPMM = Op(
     sparse.bsr_spmm,
@@ -148,6 +158,7 @@ BSR_SPMM = Op(
             timed=True,
         ),
     ],
+    flops=product_flops,
 )
 SCREENED_SPMM = Op(
     sparse.screened_spmm,
@@ -157,7 +168,7 @@ SCREENED_SPMM = Op(
         Case("128-threshold-0.5", n=128, columns=64, timed=True),
         Case("1x1", n=1, columns=1, size=16),
         Case("129x33", n=129, columns=33, threshold=9.0),
-        Case("threshold-1e-10", threshold=1e-10),
+        Case("threshold-1e-18", threshold=1e-18),
         Case("signed-and-zero-diag", signed=True),
         Case("zero-diag-threshold-0", signed=True, threshold=0.0),
         Case("all-screened", size=1 / 16),
@@ -165,6 +176,7 @@ SCREENED_SPMM = Op(
         *LAYOUTS,
         Case("2048x256", n=2048, columns=256, tier="full", timed=True),
     ],
+    flops=product_flops,
 )
 ATTENTION_CASES = [
     Case("dense-256-head32", length=256, block_size=128, mask="dense"),
@@ -178,6 +190,7 @@ ATTENTION_CASES = [
     Case("high-logits", logits="high"),
     Case("low-logits", logits="low"),
     Case("rising-logits", logits="rising", mask="dense"),
+    Case("long-sum", length=2048, mask="top-row", logits="flat"),
     Case("ragged-200", length=200, block_size=128, mask="dense"),
     Case("ragged-100", length=100, block_size=128, mask="dense"),
     Case("ragged-97", length=97, mask="local"),
@@ -189,13 +202,18 @@ ATTENTION_CASES = [
 BLOCK_SPARSE_ATTENTION = Op(
     sparse.block_sparse_attention,
     attention_inputs,
-    [*ATTENTION_CASES, Case("long-sum", length=1536, mask="top-row", logits="flat")],
+    ATTENTION_CASES,
+    flops=attention_flops,
 )
 BLOCK_SPARSE_ATTENTION_BACKWARD = Op(
     sparse.block_sparse_attention_backward,
     backward_inputs,
-    ATTENTION_CASES,
+    [
+        *ATTENTION_CASES,
+        Case("long-sum-of-queries", length=2048, mask="left-column", logits="flat", mean=1),
+    ],
     outputs={"dq": (), "dk": (), "dv": ()},
+    flops=lambda call: 2.5 * attention_flops(call),  # five products, against two
 )
 
 test_spmm = conformance(SPMM)

@@ -28,6 +28,11 @@ class Kernel:
     device: str = "cpu"
     precision: float = 0
     is_repeatable: bool = False
+    synchronize: Callable[[], object] = lambda: None
+
+    def call(self, *args: Any, **kwargs: Any) -> Any:
+        """For inputs that come from another kernel, which may be on another device."""
+        return Call(*args, **kwargs).map(lambda x: x.to(self.device)).to(self.function)
 
 
 class Trial:
@@ -99,10 +104,10 @@ class Trial:
 
 def _lay_out(x: Tensor, layout: Layout, device: str) -> Tensor:
     """A private copy of `x`. Its layout is made on the device, since moving it would undo that."""
-    if layout == "contiguous" or not x.is_floating_point():
-        return x.to(device, copy=True, memory_format=torch.contiguous_format)
     if layout == "transposed":
         return x.transpose(0, -1).contiguous().to(device, copy=True).transpose(0, -1)
+    if layout == "contiguous" or not x.is_floating_point():
+        return x.to(device, copy=True, memory_format=torch.contiguous_format)
     # Every second element of longer rows, with NaN in between.
     spread = x.new_full((*x.shape[:-1], 2 * x.shape[-1] + 8), torch.nan)
     spread[..., 8::2] = x

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import inspect
 import pkgutil
@@ -97,7 +98,9 @@ class Verdicts:
             setattr(report, TRUE_STATUS, "failed")
         if hasattr(report, "context"):  # a subtest, which has a capture of its own
             report.sections = [(title, self._read(text)) for title, text in report.sections]
-        self._reports.append(report)
+        self._reports.append(copy.copy(report))
+        if report.failed and clip(text := report.longreprtext) != text:
+            report.longrepr = clip(text)  # xdist dies of text that is not valid Unicode
 
     def _add_section(self, item: pytest.Item, when: str, key: str, content: str) -> None:
         type(item).add_report_section(item, when, key, self._read(content))

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import os
+from collections.abc import Callable, Sequence
 from types import ModuleType
+from typing import Any
 
 import torch
 
@@ -45,4 +48,17 @@ def kernel(op: str, dtype: torch.dtype) -> Kernel:
     if precision:
         facts["precision"] = f"{precision:.3g}"
     is_repeatable = repeatable if isinstance(repeatable, bool) else op in repeatable
-    return Kernel(getattr(backend, op), device, precision, is_repeatable)
+    synchronize = getattr(backend, "synchronize", None) or functools.partial(_synchronize, device)
+    return Kernel(getattr(backend, op), device, precision, is_repeatable, synchronize)
+
+
+def composed(function: Callable[..., Any], parts: Sequence[Kernel]) -> Kernel:
+    """A kernel that is made of others, and promises no more than they do."""
+    return Kernel(function, parts[0].device, max(part.precision for part in parts))
+
+
+def _synchronize(device: str) -> None:
+    module: Any = getattr(torch, device.partition(":")[0], None)
+    if not hasattr(module, "synchronize"):
+        raise LookupError(f"torch cannot wait for {device}. Give the backend a synchronize().")
+    module.synchronize(device)

@@ -8,8 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from kernelrefs.attention import spans
 from kernelrefs.sparse import expand_mask
 from kernelsuites.backends.autograd import backward_of
+from kernelsuites.backends.pytorch_gdn import gated_delta_rule as gated_delta_rule
+from kernelsuites.backends.pytorch_gdn import gdn_cumsum as gdn_cumsum
+from kernelsuites.backends.pytorch_gdn import gdn_fused_fwd as gdn_fused_fwd
+from kernelsuites.backends.pytorch_gdn import gdn_kkt_solve as gdn_kkt_solve
+from kernelsuites.backends.pytorch_gdn import gdn_prepare_h as gdn_prepare_h
 
 REPEATABLE = True
 
@@ -58,3 +64,43 @@ def block_sparse_attention(
 
 
 block_sparse_attention_backward = backward_of(block_sparse_attention)
+
+
+def conv2d_k1(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    # In float32, since how PyTorch sums in half precision depends on the CPU.
+    return functional.conv2d(x.float(), weight.float(), bias.float(), padding="same").to(x.dtype)
+
+
+conv2d_k3 = conv2d_k1
+
+
+def vae_attention(q: Tensor, k: Tensor, v: Tensor, *, scale: float) -> Tensor:
+    return functional.scaled_dot_product_attention(q, k, v, scale=scale)
+
+
+def varlen_attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    cu_seqlens_q: Tensor,
+    cu_seqlens_k: Tensor,
+    *,
+    scale: float,
+    causal: bool,
+    sink: Tensor | None,
+) -> tuple[Tensor, Tensor]:
+    """A head at a time, with the sink as one more column of scores."""
+    out, lse = torch.empty_like(q), torch.empty(q.shape[:2])
+    for queries, keys in zip(spans(cu_seqlens_q), spans(cu_seqlens_k), strict=True):
+        rows, columns = len(q[queries]), len(k[keys])
+        mask = torch.zeros(rows, columns + 1)
+        if causal:
+            mask = torch.full_like(mask, -torch.inf).triu(columns - rows + 1)
+        for head in range(q.shape[1]):
+            kv_head = head * k.shape[1] // q.shape[1]
+            key, value = (functional.pad(x[keys, kv_head].float(), (0, 0, 0, 1)) for x in (k, v))
+            mask[:, -1] = -torch.inf if sink is None else sink[head]
+            scores = torch.addmm(mask, q[queries, head].float(), key.T, alpha=scale)
+            lse[queries, head] = total = scores.logsumexp(-1)
+            out[queries, head] = (scores.softmax(-1) @ value).where(total[:, None] != -torch.inf, 0)
+    return out, lse

@@ -1,0 +1,131 @@
+"""The gated delta rule, whole and in the four stages of its chunked form.
+
+With a = exp(g), each token updates the state h (DK, DV) and reads it, without any 1/sqrt(DK):
+
+    u = beta (v - k h)        or, with `decay_first`,  u = beta (v - a k h)
+    h = a h + k' u
+    o = q h
+
+q, k and v are (B, T, H, D); g, g_cumsum and beta are (B, T, H); a_sol is (B, T, H, chunk_size);
+states are (B, H, DK, DV), and h_per_chunk, the state as each chunk starts, is (B, N, H, DK, DV).
+The stages are in the first convention.
+"""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from kernelrefs.steps import matmul, summed, wide
+
+
+def gdn_cumsum(g: Tensor, *, chunk_size: int) -> Tensor:
+    """The sum of g since the start of the chunk."""
+    sums = torch.cat([chunk.cumsum(1) for chunk in g.split(chunk_size, 1)], 1)
+    return summed(sums, chunk_size, g.dtype)
+
+
+def gdn_kkt_solve(
+    k: Tensor, beta: Tensor, g_cumsum: Tensor, *, chunk_size: int, decay_first: bool = False
+) -> Tensor:
+    """Per chunk, the matrix that gives every u at once: (I + L)^-1 diag(beta)."""
+    rows = []
+    for keys, betas, sums in _chunks(chunk_size, k, beta[..., None], g_cumsum[..., None]):
+        overlap = matmul(keys, keys.mT) * betas * _decay(_when_read(sums, decay_first), sums, -1)
+        identity = torch.eye(keys.shape[-2], dtype=overlap.dtype)
+        lower = wide(overlap.to(k.dtype)) + identity
+        inverse = torch.linalg.solve_triangular(lower, identity, upper=False, unitriangular=True)
+        solved = (inverse.to(k.dtype) * betas.mT).to(k.dtype)
+        rows.append(pad(solved, (0, chunk_size - len(identity))))
+    return _joined(rows)
+
+
+def gdn_prepare_h(
+    k: Tensor,
+    v: Tensor,
+    g_cumsum: Tensor,
+    a_sol: Tensor,
+    h_initial: Tensor,
+    *,
+    chunk_size: int,
+    decay_first: bool = False,
+) -> tuple[Tensor, Tensor]:
+    states = [h_initial]
+    for keys, values, sums, solved in _chunks(chunk_size, k, v, g_cumsum[..., None], a_sol):
+        updates = _updates(keys, values, sums, solved, states[-1], decay_first)
+        total = sums[..., -1:, :]
+        added = matmul(_scaled(keys, total - sums).mT, updates)
+        states.append(_scaled(states[-1], total) + added)
+    return torch.stack(states[:-1], 1), states[-1]
+
+
+def gdn_fused_fwd(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    a_sol: Tensor,
+    g_cumsum: Tensor,
+    h_per_chunk: Tensor,
+    *,
+    chunk_size: int,
+    decay_first: bool = False,
+) -> Tensor:
+    rows = []
+    chunks = _chunks(chunk_size, q, k, v, g_cumsum[..., None], a_sol)
+    for (queries, keys, values, sums, solved), h in zip(chunks, h_per_chunk.unbind(1), strict=True):
+        updates = _updates(keys, values, sums, solved, h, decay_first)
+        weights = (matmul(queries, keys.mT) * _decay(sums, sums, 0)).to(q.dtype)
+        rows.append(_scaled(matmul(queries, h), sums) + matmul(weights, updates))
+    return _joined(rows)
+
+
+def gated_delta_rule(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    g: Tensor,
+    beta: Tensor,
+    h_initial: Tensor,
+    *,
+    decay_first: bool,
+    chunk_size: int = 64,
+) -> tuple[Tensor, Tensor]:
+    sums = gdn_cumsum(g, chunk_size=chunk_size)
+    a_sol = gdn_kkt_solve(k, beta, sums, chunk_size=chunk_size, decay_first=decay_first)
+    states, h_final = gdn_prepare_h(
+        k, v, sums, a_sol, h_initial, chunk_size=chunk_size, decay_first=decay_first
+    )
+    o = gdn_fused_fwd(q, k, v, a_sol, sums, states, chunk_size=chunk_size, decay_first=decay_first)
+    return o, h_final
+
+
+def _updates(
+    keys: Tensor, values: Tensor, sums: Tensor, solved: Tensor, h: Tensor, decay_first: bool
+) -> Tensor:
+    """The u of every token in a chunk that starts from the state h."""
+    recalled = _scaled(matmul(keys, h), _when_read(sums, decay_first))
+    return matmul(solved[..., : keys.shape[-2]], values - recalled)
+
+
+def _when_read(sums: Tensor, decay_first: bool) -> Tensor:
+    """The log of the decay that the state has had when each token's key reads it."""
+    return sums if decay_first else pad(sums[..., :-1, :], (0, 0, 1, 0))
+
+
+def _decay(later: Tensor, earlier: Tensor, diagonal: int) -> Tensor:
+    """exp(later[i] - earlier[j]) in a lower triangle. Above it, exp would overflow."""
+    return (later - earlier.mT).tril(diagonal).exp().tril(diagonal)
+
+
+def _scaled(x: Tensor, log_factor: Tensor) -> Tensor:
+    return (x * log_factor.exp()).to(x.dtype)
+
+
+def _chunks(chunk_size: int, *tensors: Tensor) -> list[tuple[Tensor, ...]]:
+    """From (B, T, H, D) to chunks of (B, H, S, D)."""
+    return list(zip(*(x.transpose(1, 2).split(chunk_size, 2) for x in tensors), strict=True))
+
+
+def _joined(chunks: list[Tensor]) -> Tensor:
+    return torch.cat([chunk.transpose(1, 2) for chunk in chunks], 1)

@@ -1,0 +1,38 @@
+"""The convolutions and the attention of a VAE decoder, on true, unpadded shapes."""
+
+from __future__ import annotations
+
+import itertools
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from kernelrefs.steps import blocks, matmul, softmax, summed, wide
+
+
+def conv2d_k1(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return _same_size_convolution(x, weight, bias)
+
+
+def conv2d_k3(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return _same_size_convolution(x, weight, bias)
+
+
+def _same_size_convolution(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """x is (Cin, H, W), and weight (Cout, Cin, k, k). One matmul per tap, in a single sum."""
+    (_, height, width), size = x.shape, weight.shape[-1]
+    padded, taps = pad(wide(x), [size // 2] * 4), wide(weight)
+    total = padded.new_zeros(len(weight), height * width)
+    for row, column in itertools.product(range(size), repeat=2):
+        window = padded[:, row : row + height, column : column + width]
+        total.addmm_(taps[:, :, row, column], window.flatten(1))
+    return (
+        summed(total, weight[0].numel(), x.dtype).reshape(-1, height, width) + bias[:, None, None]
+    )
+
+
+def vae_attention(q: Tensor, k: Tensor, v: Tensor, *, scale: float) -> Tensor:
+    """One head, no mask; all three are (S, D)."""
+    weights = (softmax(matmul(q[rows], k.T) * scale)[0] for rows in blocks(len(q), len(k)))
+    return torch.cat([matmul(block, v) for block in weights])
