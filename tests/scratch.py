@@ -103,7 +103,8 @@ class Scratch:
         info = f"{name}-{version}.dist-info"
         needs = "".join(f"Requires-Dist: {requirement}\n" for requirement in requires)
         with zipfile.ZipFile(path, "w") as wheel:
-            wheel.writestr(f"{name}.py", f"VERSION = {version!r}\n{code}")
+            if code is not None:
+                wheel.writestr(f"{name}.py", f"VERSION = {version!r}\n{code}")
             wheel.writestr(
                 f"{info}/METADATA",
                 f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",

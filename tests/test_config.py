@@ -109,9 +109,13 @@ def test_versions_and_extends(tmp_path):
         install = ["sdk=={{version}}.*", "numpy", {{ packages = ["x"], index = "i/{{version}}" }}]
         env = {{ B = "{{version}}" }}
         tags = ["own"]
+        [envs.newest]
+        extends = "sdk-{{version}}"
+        install = ["sdk"]
+        env = {{ B = "newest" }}
         """,
     ).envs
-    assert list(envs) == ["sdk-2.9", "sdk-2.10"]
+    assert list(envs) == ["sdk-2.9", "sdk-2.10", "newest"]
     env = envs["sdk-2.10"]
     assert (env.env, env.tags, env.tier) == ({"A": "base", "B": "2.10"}, ["own"], "full")
     assert [(step.packages, step.index) for step in env.install] == [

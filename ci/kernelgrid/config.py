@@ -110,6 +110,7 @@ def _inherit(key: str, tables: RawTables, path: Path, heirs: tuple[str, ...] = (
     base = _inherit(parent, tables, path, (*heirs, key))
     tomlfile.check(Env, _fill(base, "1"), path, ["envs", parent])  # blame the right table
     merged = {**base, **table}
+    del merged["extends"]  # it may name a template, whose {version} is not ours
     if isinstance(table.get("env"), dict):
         merged["env"] = {**base.get("env", {}), **table["env"]}
     return merged

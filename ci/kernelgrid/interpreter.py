@@ -56,8 +56,7 @@ def installed_versions(python: str, environ: Mapping[str, str]) -> dict[str, str
 
 def sdk_names(env: Env, versions: Mapping[str, str]) -> list[str]:
     """The installed packages that the environment names: those that a reader wants to see."""
-    named = [requirement.name for requirement in env.requirements] + env.imports
-    return [name for name in dict.fromkeys(map(canonicalize_name, named)) if name in versions]
+    return [name for name in dict.fromkeys(map(canonicalize_name, env.named)) if name in versions]
 
 
 def check_pins(env: Env, versions: Mapping[str, str]) -> None:

@@ -14,7 +14,7 @@ import tempfile
 from dataclasses import asdict
 from datetime import datetime, timezone
 
-from kernelgrid import expected, hardware, interpreter, progress
+from kernelgrid import expected, hardware, impostors, interpreter, progress
 from kernelgrid.config import Project
 from kernelgrid.errors import CannotRun, Error, Exit, Interrupted
 from kernelgrid.hardware.base import Device
@@ -58,7 +58,10 @@ class Run:
     def install(self) -> Venv:
         folder = self._request.envdir / folder_name(self._request.env)
         venv = Venv(folder, self._project.root, self._env.python, self._env.install)
-        venv.provide(refresh=self._request.refresh or is_ci(), say=self._say)
+        try:
+            venv.provide(refresh=self._request.refresh or is_ci(), say=self._say)
+        except CannotRun as why:
+            raise CannotRun(why.state, impostors.explain(why.reason, self._env.named)) from None
         return venv
 
     def run(self) -> Column:
@@ -117,6 +120,7 @@ class Run:
             setup=setup,
             known=list(map(asdict, known)),
         )
+        impostors.refuse(versions, env.named)
         interpreter.check_pins(env, versions)
         environ |= {k: v for k, v in self._caches(setup).items() if k not in env.env}
         self._supervise(python, environ, self._plan(devices, known))

@@ -157,6 +157,11 @@ class Env(Table):
         return self.evidence or ("device" if self.hardware else "host")
 
     @property
+    def named(self) -> list[str]:
+        """The packages and modules that it asks for by name."""
+        return [requirement.name for requirement in self.requirements] + self.imports
+
+    @property
     def requirements(self) -> list[Requirement]:
         packages = (package for step in self.install for package in step.packages)
         return [parsed for package in packages if (parsed := requirement(package))]

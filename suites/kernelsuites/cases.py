@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -98,6 +98,10 @@ class Op:
     @property
     def name(self) -> str:
         return self.reference.__name__
+
+    def only(self, *, cases: Sequence[str] = (), dtypes: Sequence[torch.dtype] = ()) -> Op:
+        kept = [case for case in self.cases if not cases or case.name in cases]
+        return replace(self, cases=kept, dtypes=dtypes or self.dtypes)
 
     def cases_in(self, tier: str) -> list[tuple[Case, torch.dtype]]:
         cases = (case for case in self.cases if TIERS.index(case.tier) <= TIERS.index(tier))

@@ -35,7 +35,7 @@ def sequence(
         "none": 0 * noise,
         "learnt": functional.logsigmoid(noise),
         "strong": -3 + noise.tanh(),  # exp of a chunk's sum is beyond float32, either way up
-        "resets": torch.where(noise > 1.5, -60, -0.01),
+        "resets": torch.where(noise > 1.5, -60, -0.01 * noise.abs()),
     }[gates]
     k = functional.normalize(draw.normal(b, t, h, dk) + likeness, dim=-1)
     q, v = 0.5 * draw.normal(b, t, h, dk), 0.5 * draw.normal(b, t, h, dv) + mean

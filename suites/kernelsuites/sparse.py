@@ -97,8 +97,11 @@ def attention_inputs(
     return Call(q, k, v, block_mask, block_size=block_size, scale=scale)
 
 
-def backward_inputs(draw: Draw, mean: float = 0, **options: Any) -> Call:
+def backward_inputs(draw: Draw, mean: float = 0, tied: bool = False, **options: Any) -> Call:
+    """A `mean` in grad_out makes dv a sum that does not cancel; v `tied` to k does so for dq."""
     call = attention_inputs(draw, **options)
+    if tied:
+        call.args[2].copy_(call.args[1])
     return Call(*call.args, *draw.rounded(draw.normal(*call.args[0].shape) + mean), **call.kwargs)
 
 
@@ -187,10 +190,10 @@ ATTENTION_CASES = [
     Case("causal-blocks-head48", head=48, mask="causal"),
     Case("empty-block-row", mask="gaps"),
     Case("scale-0.1", scale=0.1),
+    Case("scale-0.1-block128", length=128, block_size=128, mask="dense", scale=0.1),
     Case("high-logits", logits="high"),
     Case("low-logits", logits="low"),
     Case("rising-logits", logits="rising", mask="dense"),
-    Case("long-sum", length=2048, mask="top-row", logits="flat"),
     Case("ragged-200", length=200, block_size=128, mask="dense"),
     Case("ragged-100", length=100, block_size=128, mask="dense"),
     Case("ragged-97", length=97, mask="local"),
@@ -202,7 +205,7 @@ ATTENTION_CASES = [
 BLOCK_SPARSE_ATTENTION = Op(
     sparse.block_sparse_attention,
     attention_inputs,
-    ATTENTION_CASES,
+    [*ATTENTION_CASES, Case("long-sum", length=2048, mask="top-row", logits="flat")],
     flops=attention_flops,
 )
 BLOCK_SPARSE_ATTENTION_BACKWARD = Op(
@@ -210,6 +213,7 @@ BLOCK_SPARSE_ATTENTION_BACKWARD = Op(
     backward_inputs,
     [
         *ATTENTION_CASES,
+        Case("long-sum-of-keys", length=3072, mask="top-row", logits="flat", tied=True),
         Case("long-sum-of-queries", length=2048, mask="left-column", logits="flat", mean=1),
     ],
     outputs={"dq": (), "dk": (), "dv": ()},

@@ -13,6 +13,8 @@ from kernelgrid.hardware.base import Device, NotFound
 
 
 class Vendor(Protocol):
+    IMPOSTORS: dict[str, tuple[str, str]]  # on PyPI, by name: a pattern for the version, and why
+
     def find_devices(self, environ: Mapping[str, str]) -> list[Device]:
         """The devices that `environ` allows, without any SDK. Raises NotFound for none."""
 

@@ -18,6 +18,8 @@ from kernelgrid.hardware.base import (
     sdk,
 )
 
+IMPOSTORS: dict[str, tuple[str, str]] = {}
+
 _VARIABLE = "CUDA_VISIBLE_DEVICES"
 _QUERY = "--query-gpu=index,uuid,name,compute_cap,driver_version,memory.total,mig.mode.current"
 _CAPABILITY_ATTRIBUTES = (75, 76)  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR

@@ -18,6 +18,16 @@ from kernelgrid.hardware.base import (
     system_path,
 )
 
+_PLACEHOLDER = (
+    "PyPI holds only placeholders for Neuron's packages. The SDK is on AWS's Neuron index."
+)
+IMPOSTORS = {
+    "nki": (r"0\.0\.\d+|0\.1", _PLACEHOLDER),
+    "nki-library": (r"0\.0\.[12]", _PLACEHOLDER),
+    "neuronx-cc": (r"1\.0(\.post\d+)?", _PLACEHOLDER),
+    "torch-neuronx": (r"1\.0", _PLACEHOLDER),
+}
+
 _VARIABLE = "NEURON_RT_VISIBLE_CORES"
 _SYSFS = "sys/devices/virtual/neuron_device"
 _PAIRED_CORES = ("trn2", "trn3")  # by default, two physical cores make a logical one

@@ -20,6 +20,15 @@ from kernelgrid.hardware.base import (
     system_path,
 )
 
+_STRANGER = "PyPI's aiter is an unrelated library for async iterators. AMD's is amd-aiter."
+IMPOSTORS = {
+    "aiter": (r"0\.\d+\.20\d{6}", _STRANGER),
+    "amd-aiter": (
+        r"0\.1\.7\..*dev.*",
+        "PyPI's amd-aiter is an old pre-release. Use AMD's wheel, or build one.",
+    ),
+}
+
 _RUNTIME_MASK = "ROCR_VISIBLE_DEVICES"
 _HIP_MASKS = ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
 _TOPOLOGY = "sys/class/kfd/kfd/topology/nodes"

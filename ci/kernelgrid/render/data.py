@@ -9,7 +9,16 @@ from kernelgrid.matrix import Matrix, rerun
 from kernelgrid.results import FORMAT, Column, Result
 
 _OPTIONAL = ("reason", "run", "started", "commit", "chip", "driver")
-_FIGURES = ("budget_used", "precision", "microseconds", "tflops", "gb_per_s")
+_FIGURES = (
+    "budget_used",
+    "precision",
+    "microseconds",
+    "tflops",
+    "gb_per_s",
+    "registers",
+    "spills",
+    "shared_memory",
+)
 _TEXTS = ("backend", "error_map")
 
 

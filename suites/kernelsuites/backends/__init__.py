@@ -44,7 +44,7 @@ def kernel(op: str, dtype: torch.dtype) -> Kernel:
     served = [*filter(None, facts.get("backend", "").split(", ")), backend.__name__]
     facts["backend"] = ", ".join(dict.fromkeys(served))
     if facts.get("device") != "cpu":  # one op on the CPU is enough to forfeit `device`
-        facts["device"] = device.partition(":")[0]
+        facts["device"] = getattr(backend, "RUNS_ON", device).partition(":")[0]
     if precision:
         facts["precision"] = f"{precision:.3g}"
     is_repeatable = repeatable if isinstance(repeatable, bool) else op in repeatable

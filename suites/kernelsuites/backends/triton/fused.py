@@ -1,0 +1,90 @@
+"""Add + RMSNorm, and the gates."""
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from kernelsuites.backends.triton.launch import launch, padded
+from kernelsuites.backends.triton.tiles import Block, load, narrow, store, wide
+
+_TILE = 4096  # elements
+
+
+@triton.jit
+def _norm(
+    x: Block,
+    residual: Block,
+    gamma: Block,
+    out: Block,
+    height: Block,
+    width: Block,
+    eps: Block,
+    ROWS: tl.constexpr,
+    COLUMNS: tl.constexpr,
+) -> None:
+    rows = tl.program_id(0) * ROWS + tl.arange(0, ROWS)
+    squares = tl.full((ROWS, COLUMNS), 0, tl.float32)
+    for start in range(0, width, COLUMNS):
+        columns = start + tl.arange(0, COLUMNS)
+        total = wide(load(x, rows, height, width, columns, width))
+        total += wide(load(residual, rows, height, width, columns, width))
+        squares += total * total
+    inverse_rms = tl.rsqrt(tl.sum(squares, 1) / width + eps)
+    for start in range(0, width, COLUMNS):
+        columns = start + tl.arange(0, COLUMNS)
+        total = wide(load(x, rows, height, width, columns, width))
+        total += wide(load(residual, rows, height, width, columns, width))
+        gain = wide(tl.load(gamma + columns, columns < width, 0.0))
+        store(
+            out, rows, height, width, columns, width, total * inverse_rms[:, None] * gain[None, :]
+        )
+
+
+@triton.jit
+def _gate(
+    gate: Block, up: Block, out: Block, size: Block, ACTIVATION: tl.constexpr, TILE: tl.constexpr
+) -> None:
+    places = tl.program_id(0) * TILE + tl.arange(0, TILE)
+    x = wide(tl.load(gate + places, places < size, 0.0))
+    if ACTIVATION == "silu":
+        x = x / (1 + tl.exp(-x))
+    elif ACTIVATION == "gelu":  # (1 + tanh y) / 2 is sigmoid(2 y)
+        x = x / (1 + tl.exp(-1.5957691216057308 * (x + 0.044715 * x * x * x)))
+    if up is not None:
+        x *= wide(tl.load(up + places, places < size, 0.0))
+    tl.store(out + places, narrow(x, out.dtype.element_ty), places < size)
+
+
+def rmsnorm_residual(x: Tensor, residual: Tensor, gamma: Tensor, *, eps: float) -> Tensor:
+    out, columns = x.new_empty(x.shape), min(padded(x.shape[1]), _TILE)
+    rows = _TILE // columns
+    inputs = (tensor.contiguous() for tensor in (x, residual, gamma))
+    launch(
+        _norm, (triton.cdiv(len(x), rows),), *inputs, out, *x.shape, eps, ROWS=rows, COLUMNS=columns
+    )
+    return out
+
+
+def _gated(activation: str, gate: Tensor, up: Tensor | None) -> Tensor:
+    out = torch.empty_like(gate := gate.contiguous())
+    up = None if up is None else up.contiguous()
+    grid = (triton.cdiv(out.numel(), _TILE),)
+    launch(_gate, grid, gate, up, out, out.numel(), ACTIVATION=activation, TILE=_TILE)
+    return out
+
+
+def swiglu(gate: Tensor, up: Tensor) -> Tensor:
+    return _gated("silu", gate, up)
+
+
+def geglu(gate: Tensor, up: Tensor) -> Tensor:
+    return _gated("gelu", gate, up)
+
+
+def silu(x: Tensor) -> Tensor:
+    return _gated("silu", x, None)
+
+
+def mul(a: Tensor, b: Tensor) -> Tensor:
+    return _gated("none", a, b)

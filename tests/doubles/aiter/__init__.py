@@ -1,0 +1,100 @@
+"""Also dresses torch up as a ROCm build. An unsafe call aborts, as it would fault a GPU."""
+
+import os
+import types
+
+import fake_device
+import torch
+
+from aiter.jit.utils.chip_info import get_gfx_runtime
+from kernelsuites.backends import pytorch
+
+OnDevice = fake_device.install("cuda")
+FAULT = os.environ.get("DOUBLE_FAULT")
+torch.version.hip = "7.2"
+torch.cuda.is_available = lambda: True
+torch.cuda.synchronize = lambda device=None: None
+torch.cuda.get_device_properties = lambda i: types.SimpleNamespace(gcnArchName=get_gfx_runtime())
+
+
+def on_host(*tensors):
+    assert all(type(x) is OnDevice and x.is_contiguous() for x in tensors)
+    return [x.cpu() for x in tensors]
+
+
+def rmsnorm2d_fwd_with_add(out, input, residual_in, residual_out, weight, epsilon):
+    out, x, residual, total, weight = on_host(out, input, residual_in, residual_out, weight)
+    assert x.dtype != torch.float32
+    total.copy_(x + residual)
+    out.copy_(pytorch.rmsnorm_residual(x, residual, weight, eps=epsilon))
+
+
+def silu_and_mul(out, input, limit=0.0):
+    out, both = on_host(out, input)
+    out.copy_(pytorch.swiglu(*both.chunk(2, -1)))
+
+
+def gelu_tanh_and_mul(out, input):
+    out, both = on_host(out, input)
+    out.copy_(pytorch.geglu(*both.chunk(2, -1)))
+
+
+def _attend(inputs, longest, scale, causal, sink):
+    *_, cu_q, _ = inputs = on_host(*inputs)
+    assert (cu_q.dtype, longest) == (torch.int32, cu_q.diff().max())
+    sink = None if sink is None or FAULT == "wrong" else on_host(sink)[0]
+    return [
+        x.to("cuda")
+        for x in pytorch.varlen_attention(*inputs, scale=scale, causal=causal, sink=sink)
+    ]
+
+
+def fmha_fwd_with_sink_varlen_asm(
+    q,
+    k,
+    v,
+    cu_seqlens_q,
+    cu_seqlens_k,
+    max_seqlen_q,
+    softmax_scale,
+    is_causal,
+    return_lse,
+    sink=None,
+):
+    assert (get_gfx_runtime(), q.dtype, return_lse) == ("gfx1250", torch.bfloat16, True)
+    is_unsafe = (q.shape[-1], sink is None) not in ((64, False), (128, True))
+    if is_unsafe or (not is_causal and (cu_seqlens_k % 256).any()):
+        os.write(2, b"Memory access fault by GPU node-1\n")
+        os.abort()
+    inputs = [x.contiguous() for x in (q, k, v, cu_seqlens_q, cu_seqlens_k)]
+    out, lse = _attend(inputs, max_seqlen_q, softmax_scale, is_causal, sink)
+    return out, lse[..., None]
+
+
+def flash_attn_varlen_func(
+    q,
+    k,
+    v,
+    cu_seqlens_q,
+    cu_seqlens_k,
+    max_seqlen_q,
+    max_seqlen_k,
+    *,
+    softmax_scale=None,
+    causal=False,
+    return_lse=False,
+    sink_ptr=None,
+):
+    assert return_lse
+    assert q.dtype != torch.float32
+    assert max_seqlen_k == cu_seqlens_k.diff().max()
+    inputs = q, k, v, cu_seqlens_q, cu_seqlens_k
+    if get_gfx_runtime() == "gfx1250":
+        out, lse = fmha_fwd_with_sink_varlen_asm(
+            *inputs, max_seqlen_q, softmax_scale, causal, True, sink_ptr
+        )
+        return out, lse[..., 0].T + 1e-6 * (FAULT == "other-route")
+    if FAULT == "suspected" and (q.dtype, q.shape[-1]) == (torch.bfloat16, 128):
+        sink_ptr = None
+    out, lse = _attend(inputs, max_seqlen_q, softmax_scale, causal, sink_ptr)
+    return out, lse if FAULT == "suspected" and os.environ["ENABLE_CK"] == "0" else lse.T

@@ -1,0 +1,23 @@
+"""Makes `tensor.to(name)` work, with tensors that stay apart from the CPU's."""
+
+import torch
+
+_to = torch.Tensor.to
+
+
+def install(name):
+    class OnDevice(torch.Tensor):
+        device = torch.device(name)
+
+        def cpu(self):
+            return self.to("cpu")
+
+    def to(self, *args, **options):
+        target = args[0] if args and isinstance(args[0], str | torch.device) else None
+        if target is None:
+            return _to(self, *args, **options)
+        moved = _to(self.as_subclass(torch.Tensor), "cpu", *args[1:], **options)
+        return moved.as_subclass(OnDevice) if str(target) == name else moved
+
+    torch.Tensor.to = to
+    return OnDevice

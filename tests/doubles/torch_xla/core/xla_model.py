@@ -1,0 +1,2 @@
+def xla_device():
+    return "cpu"
