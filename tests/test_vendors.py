@@ -107,7 +107,7 @@ def test_a_users_own_nki_modules(project, nox):
         @nki.jit
         def vae_self_attention(q, k, v, identity, softmax_scale=None):
             _, d, length = q.shape
-            assert (d % 128, length % 512, v.shape, identity.shape) == (0, 0, (1, length, d), (128, 128))
+            assert (d % 128, length % 512, v.shape) == (0, 0, (1, length, d))
             weights = (q.data.float().mT @ k.data.float() * softmax_scale).softmax(-1)
             return nl.Tile((weights @ v.data.float()).transpose(0, 1).bfloat16(), nl.shared_hbm)
         """,

@@ -3,8 +3,6 @@
 These are known failures. When one passes, the run fails, and that workaround can go.
 """
 
-from typing import Any
-
 import pytest
 import torch
 import triton
@@ -12,7 +10,7 @@ import triton.language as tl
 
 
 @triton.jit
-def _probe(x: Any, wide_x: Any, out: Any, OP: tl.constexpr) -> None:
+def _probe(x: tl.tensor, wide_x: tl.tensor, out: tl.tensor, OP: tl.constexpr) -> None:
     places = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
     tile = tl.load(x + places)
     if OP == "add":

@@ -9,25 +9,25 @@ from torch import Tensor
 
 from kernelgrid import Unsupported
 from kernelsuites.backends.triton.launch import launch, listed, padded, tile_rows
-from kernelsuites.backends.triton.tiles import Block, dot, load, narrow, store
+from kernelsuites.backends.triton.tiles import dot, load, narrow, store
 
 
 @triton.jit
 def _attend(
-    q: Block,
-    k: Block,
-    v: Block,
-    cu_q: Block,
-    cu_k: Block,
-    sink: Block,
-    counts: Block,
-    tiles: Block,
-    out: Block,
-    lse: Block,
-    heads: Block,
-    kv_heads: Block,
-    d: Block,
-    scale: Block,
+    q: tl.tensor,
+    k: tl.tensor,
+    v: tl.tensor,
+    cu_q: tl.tensor,
+    cu_k: tl.tensor,
+    sink: tl.tensor,
+    counts: tl.tensor,
+    tiles: tl.tensor,
+    out: tl.tensor,
+    lse: tl.tensor,
+    heads: tl.tensor,
+    kv_heads: tl.tensor,
+    d: tl.tensor,
+    scale: tl.tensor,
     CAUSAL: tl.constexpr,
     TILE: tl.constexpr,
     D: tl.constexpr,

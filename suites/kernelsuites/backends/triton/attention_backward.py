@@ -7,24 +7,24 @@ from torch import Tensor
 
 from kernelsuites.backends.triton.attention import mask_by_tiles, one_head
 from kernelsuites.backends.triton.launch import launch, listed, padded
-from kernelsuites.backends.triton.tiles import Block, dot, load, narrow, store, wide
+from kernelsuites.backends.triton.tiles import dot, load, narrow, store, wide
 
 
 @triton.jit
 def _gradients(
-    q: Block,
-    k: Block,
-    v: Block,
-    out: Block,
-    grad_out: Block,
-    lse: Block,
-    counts: Block,
-    tiles: Block,
-    first: Block,
-    dv: Block,
-    length: Block,
-    d: Block,
-    scale: Block,
+    q: tl.tensor,
+    k: tl.tensor,
+    v: tl.tensor,
+    out: tl.tensor,
+    grad_out: tl.tensor,
+    lse: tl.tensor,
+    counts: tl.tensor,
+    tiles: tl.tensor,
+    first: tl.tensor,
+    dv: tl.tensor,
+    length: tl.tensor,
+    d: tl.tensor,
+    scale: tl.tensor,
     TILE: tl.constexpr,
     D: tl.constexpr,
 ) -> None:

@@ -6,20 +6,20 @@ import triton.language as tl
 from torch import Tensor
 
 from kernelsuites.backends.triton.launch import launch, padded
-from kernelsuites.backends.triton.tiles import Block, load, narrow, store, wide
+from kernelsuites.backends.triton.tiles import load, narrow, store, wide
 
 _TILE = 4096  # elements
 
 
 @triton.jit
 def _norm(
-    x: Block,
-    residual: Block,
-    gamma: Block,
-    out: Block,
-    height: Block,
-    width: Block,
-    eps: Block,
+    x: tl.tensor,
+    residual: tl.tensor,
+    gamma: tl.tensor,
+    out: tl.tensor,
+    height: tl.tensor,
+    width: tl.tensor,
+    eps: tl.tensor,
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
 ) -> None:
@@ -43,7 +43,12 @@ def _norm(
 
 @triton.jit
 def _gate(
-    gate: Block, up: Block, out: Block, size: Block, ACTIVATION: tl.constexpr, TILE: tl.constexpr
+    gate: tl.tensor,
+    up: tl.tensor,
+    out: tl.tensor,
+    size: tl.tensor,
+    ACTIVATION: tl.constexpr,
+    TILE: tl.constexpr,
 ) -> None:
     places = tl.program_id(0) * TILE + tl.arange(0, TILE)
     x = wide(tl.load(gate + places, places < size, 0.0))

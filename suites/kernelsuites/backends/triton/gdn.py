@@ -12,25 +12,25 @@ from torch import Tensor
 
 from kernelgrid import Unsupported
 from kernelsuites.backends.triton.launch import launch, padded
-from kernelsuites.backends.triton.tiles import Block, dot, load, narrow, store, wide
+from kernelsuites.backends.triton.tiles import dot, load, narrow, store, wide
 
 _COLUMNS = 32  # of the state, for one program
 
 
 @triton.jit
-def _start(length: Block, heads: Block) -> Block:
+def _start(length: tl.tensor, heads: tl.tensor) -> tl.tensor:
     return tl.program_id(0) // heads * length * heads + tl.program_id(0) % heads
 
 
 @triton.jit
 def _gates(
-    sums: Block,
-    tokens: Block,
-    length: Block,
-    heads: Block,
+    sums: tl.tensor,
+    tokens: tl.tensor,
+    length: tl.tensor,
+    heads: tl.tensor,
     S: tl.constexpr,
     DECAY_FIRST: tl.constexpr,
-) -> Block:
+) -> tuple[tl.tensor, tl.tensor]:
     """The log decay after each token, and when its key reads the state. Past the end it stays."""
     after = tl.load(sums + tl.minimum(tokens, length - 1) * heads)
     if DECAY_FIRST:
@@ -41,13 +41,17 @@ def _gates(
 
 
 @triton.jit
-def _updates(key: Block, value: Block, solved: Block, h: Block, read: Block) -> Block:
+def _updates(
+    key: tl.tensor, value: tl.tensor, solved: tl.tensor, h: tl.tensor, read: tl.tensor
+) -> tl.tensor:
     fresh = wide(value) - tl.exp(read)[:, None] * dot(key, h)
     return dot(solved, narrow(fresh, key.dtype))
 
 
 @triton.jit
-def _cumsum(g: Block, out: Block, length: Block, heads: Block, S: tl.constexpr) -> None:
+def _cumsum(
+    g: tl.tensor, out: tl.tensor, length: tl.tensor, heads: tl.tensor, S: tl.constexpr
+) -> None:
     tokens = tl.program_id(1) * S + tl.arange(0, S)
     places = _start(length, heads) + tokens * heads
     tl.store(out + places, tl.cumsum(tl.load(g + places, tokens < length, 0.0), 0), tokens < length)
@@ -55,13 +59,13 @@ def _cumsum(g: Block, out: Block, length: Block, heads: Block, S: tl.constexpr) 
 
 @triton.jit
 def _kkt_solve(
-    k: Block,
-    beta: Block,
-    sums: Block,
-    out: Block,
-    length: Block,
-    heads: Block,
-    dk: Block,
+    k: tl.tensor,
+    beta: tl.tensor,
+    sums: tl.tensor,
+    out: tl.tensor,
+    length: tl.tensor,
+    heads: tl.tensor,
+    dk: tl.tensor,
     S: tl.constexpr,
     LEVELS: tl.constexpr,
     DK: tl.constexpr,
@@ -84,17 +88,17 @@ def _kkt_solve(
 
 @triton.jit
 def _prepare_h(
-    k: Block,
-    v: Block,
-    sums: Block,
-    a_sol: Block,
-    h_initial: Block,
-    states: Block,
-    h_final: Block,
-    length: Block,
-    heads: Block,
-    dk: Block,
-    dv: Block,
+    k: tl.tensor,
+    v: tl.tensor,
+    sums: tl.tensor,
+    a_sol: tl.tensor,
+    h_initial: tl.tensor,
+    states: tl.tensor,
+    h_final: tl.tensor,
+    length: tl.tensor,
+    heads: tl.tensor,
+    dk: tl.tensor,
+    dv: tl.tensor,
     S: tl.constexpr,
     DK: tl.constexpr,
     COLUMNS: tl.constexpr,
@@ -120,17 +124,17 @@ def _prepare_h(
 
 @triton.jit
 def _fused_fwd(
-    q: Block,
-    k: Block,
-    v: Block,
-    a_sol: Block,
-    sums: Block,
-    states: Block,
-    out: Block,
-    length: Block,
-    heads: Block,
-    dk: Block,
-    dv: Block,
+    q: tl.tensor,
+    k: tl.tensor,
+    v: tl.tensor,
+    a_sol: tl.tensor,
+    sums: tl.tensor,
+    states: tl.tensor,
+    out: tl.tensor,
+    length: tl.tensor,
+    heads: tl.tensor,
+    dk: tl.tensor,
+    dv: tl.tensor,
     S: tl.constexpr,
     DK: tl.constexpr,
     COLUMNS: tl.constexpr,

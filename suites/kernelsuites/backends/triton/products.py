@@ -8,21 +8,21 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from kernelsuites.backends.triton.launch import launch, listed, padded
-from kernelsuites.backends.triton.tiles import Block, dot, load, narrow, store, wide
+from kernelsuites.backends.triton.tiles import dot, load, narrow, store, wide
 
 _TILE = 64
 
 
 @triton.jit
 def _block_sparse(
-    a: Block,
-    b: Block,
-    counts: Block,
-    tiles: Block,
-    out: Block,
-    m: Block,
-    k: Block,
-    n: Block,
+    a: tl.tensor,
+    b: tl.tensor,
+    counts: tl.tensor,
+    tiles: tl.tensor,
+    out: tl.tensor,
+    m: tl.tensor,
+    k: tl.tensor,
+    n: tl.tensor,
     TILE: tl.constexpr,
     COLUMNS: tl.constexpr,
 ) -> None:
@@ -40,13 +40,13 @@ def _block_sparse(
 
 @triton.jit
 def _screened(
-    a: Block,
-    diag: Block,
-    b: Block,
-    out: Block,
-    m: Block,
-    n: Block,
-    limit: Block,
+    a: tl.tensor,
+    diag: tl.tensor,
+    b: tl.tensor,
+    out: tl.tensor,
+    m: tl.tensor,
+    n: tl.tensor,
+    limit: tl.tensor,
     TILE: tl.constexpr,
 ) -> None:
     rows = tl.program_id(0) * TILE + tl.arange(0, TILE)
@@ -63,14 +63,14 @@ def _screened(
 
 @triton.jit
 def _convolve(
-    x: Block,
-    weight: Block,
-    bias: Block,
-    out: Block,
-    terms: Block,
-    c_out: Block,
-    height: Block,
-    width: Block,
+    x: tl.tensor,
+    weight: tl.tensor,
+    bias: tl.tensor,
+    out: tl.tensor,
+    terms: tl.tensor,
+    c_out: tl.tensor,
+    height: tl.tensor,
+    width: tl.tensor,
     SIZE: tl.constexpr,
     TILE: tl.constexpr,
 ) -> None:

@@ -5,26 +5,23 @@ there, bfloat16 is only ever moved: `wide` and `narrow` convert it by its bits, 
 in float32. kernelsuites.triton_interpreter notices when that is no longer needed.
 """
 
-from typing import Any
-
 import triton
 import triton.language as tl
 
 from kernelsuites.backends.triton.launch import IS_INTERPRETED
 
-Block = Any  # a tl.tensor: values or pointers. Triton reads a real class as a type to compile for
 INTERPRETED = tl.constexpr(IS_INTERPRETED)
 
 
 @triton.jit
-def wide(x: Block) -> Block:
+def wide(x: tl.tensor) -> tl.tensor:
     if INTERPRETED and x.dtype == tl.bfloat16:
         x = (x.to(tl.uint16, bitcast=True).to(tl.uint32) << 16).to(tl.float32, bitcast=True)
     return x.to(tl.float32)
 
 
 @triton.jit
-def narrow(x: Block, dtype: tl.constexpr) -> Block:
+def narrow(x: tl.tensor, dtype: tl.constexpr) -> tl.tensor:
     """From float32, to the nearest even."""
     if INTERPRETED and dtype == tl.bfloat16:
         bits = x.to(tl.uint32, bitcast=True)
@@ -34,7 +31,7 @@ def narrow(x: Block, dtype: tl.constexpr) -> Block:
 
 
 @triton.jit
-def dot(a: Block, b: Block) -> Block:
+def dot(a: tl.tensor, b: tl.tensor) -> tl.tensor:
     if INTERPRETED:
         a, b = wide(a), wide(b)
     return tl.dot(a, b, input_precision="ieee")  # NVIDIA's default for float32 is TF32
@@ -42,8 +39,13 @@ def dot(a: Block, b: Block) -> Block:
 
 @triton.jit
 def load(
-    base: Block, rows: Block, height: Block, stride: Block, columns: Block, width: Block
-) -> Block:
+    base: tl.tensor,
+    rows: tl.tensor,
+    height: tl.tensor,
+    stride: tl.tensor,
+    columns: tl.tensor,
+    width: tl.tensor,
+) -> tl.tensor:
     """A tile of a matrix whose rows are `stride` apart, with zeros beyond its edges."""
     inside = (rows[:, None] < height) & (columns[None, :] < width)
     return tl.load(base + rows[:, None] * stride + columns[None, :], inside, 0.0)
@@ -51,7 +53,13 @@ def load(
 
 @triton.jit
 def store(
-    base: Block, rows: Block, height: Block, stride: Block, columns: Block, width: Block, x: Block
+    base: tl.tensor,
+    rows: tl.tensor,
+    height: tl.tensor,
+    stride: tl.tensor,
+    columns: tl.tensor,
+    width: tl.tensor,
+    x: tl.tensor,
 ) -> None:
     inside = (rows[:, None] < height) & (columns[None, :] < width)
     places = base + rows[:, None] * stride + columns[None, :]
