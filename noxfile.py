@@ -1,11 +1,11 @@
 # /// script
 # requires-python = ">=3.11"
 # dependencies = [
-#     "jinja2>=3.1",
 #     "nox>=2026.8.10",
 #     "packaging>=24",
 #     "pydantic>=2.7",
 #     "rich>=13.7",
+#     "typing-extensions>=4.6",
 #     "uv>=0.9",
 # ]
 # ///

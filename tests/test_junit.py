@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernelgrid.junit.parse import NotJUnit
+from kernelgrid.junit.parse import MAX_BYTES, NotJUnit
 from kernelgrid.junit.read import read, read_foreign
 from kernelgrid.junit.write import document, suite_names
-from kernelgrid.matrix import merge
+from kernelgrid.merge import merge
 from kernelgrid.results import STATUSES, Column, Result
 from kernelgrid.text import OUTPUT_CAP, clean, clip
 
@@ -39,13 +39,13 @@ columns = st.builds(
 @given(columns)
 def test_round_trip_in_any_order(tmp_path_factory, column):
     path = tmp_path_factory.getbasetemp() / "round-trip.xml"
-    path.write_text(document((column, suite) for suite in suite_names(column)))
+    path.write_text("".join(document((column, suite) for suite in suite_names(column))))
     parts = read(path, "")
     assert merge(parts) == merge(reversed(parts)) == {"cpu": column}
 
 
 def test_a_newer_format_is_refused_by_name(tmp_path):
-    xml = document([(Column("cpu"), "_environment")]).replace(
+    xml = "".join(document([(Column("cpu"), "_environment")])).replace(
         'format" value="1', 'format" value="2'
     )
     (tmp_path / "new.xml").write_text(xml)
@@ -71,6 +71,29 @@ def statuses(tmp_path, xml):
         ('<testsuite><testcase classname="C" name="a"/></testsuite>', {"C::a": "passed"}),
         ('<testcase name="a"/><error message="died"/>', {"a": "passed", "in.xml": "error"}),
         ('<testcase name="a"/><testcase time="1"/>', {"a": "passed", "in.xml": "missing"}),
+        ('<testcase name="a"/><testcase name="a" time="-3"/>', {"a": "passed"}),
+        ('<testcase name="a"><skipped/></testcase><testcase name="a"/>', {"a": "passed"}),
+        ('<testcase name="a" status="notrun" time="0."/>', {"a": "skipped"}),
+        ('<testcase name="a" result="suppressed"/>', {"a": "skipped"}),
+        ('<testcase name="a" status="fail"/>', {"a": "failed"}),
+        ('<testcase name="a"><failure/><flakyFailure/></testcase>', {"a": "failed"}),
+        ('<testcase name="a"><rerunFailure/></testcase>', {"a": "failed"}),
+        ('<testcase name="a" classname="a"/>', {"a": "passed"}),
+        ('<testcase name="a"><failure message="[XPASS(strict)] x"/></testcase>', {"a": "xpassed"}),
+        ('<testsuite tests="0" skips="9"><testcase name="a"/></testsuite>', {"a": "passed"}),
+        (
+            '<testsuite failures="1"><testcase name="a"/></testsuite>',
+            {"a": "passed", "in.xml": "error"},
+        ),
+        (
+            '<testsuite failures="2"><testcase name="a"><flakyError/></testcase></testsuite>',
+            {"a": "flaky"},
+        ),
+        (
+            '<testsuite><testsuite name="x"><testcase name="a"/></testsuite>'
+            '<testsuite name="y"><testcase name="a"><failure/></testcase></testsuite></testsuite>',
+            {"x::a": "passed", "y::a": "failed"},
+        ),
         ('<testsuite failures="1"/>', {"in.xml": "error"}),
         ("", {"in.xml": "error"}),
         (
@@ -82,6 +105,41 @@ def statuses(tmp_path, xml):
 @pytest.mark.parametrize("root", ["<testsuite>{}</testsuite>", "<testsuites>{}</testsuites>"])
 def test_dialects(tmp_path, root, inside, expected):
     assert statuses(tmp_path, root.format(inside)) == expected
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [("", "flaky"), ("<failure/>", "failed"), ("<skipped/>", "failed"), ("<error/>", "error")],
+)
+def test_pytest_writes_reruns_as_passes(tmp_path, last, expected):
+    tries = '<testcase name="a"/>' * 2 + f'<testcase name="a">{last}</testcase>'
+    assert statuses(tmp_path, f'<testsuite name="pytest">{tries}</testsuite>') == {"a": expected}
+
+
+def test_no_message_of_a_test_is_lost(tmp_path):
+    (tmp_path / "in.xml").write_text(
+        '<testsuite><testcase name="a"><failure>one</failure><failure message="two"/></testcase>'
+        '<testcase name="a"><error>three</error></testcase><system-out>log</system-out></testsuite>'
+    )
+    [(_, result)] = read_foreign(tmp_path / "in.xml")
+    assert (result.details.split(), result.output) == (["one", "two", "three"], "log")
+
+
+def test_a_file_cut_anywhere_is_bad_and_invents_no_pass(tmp_path):
+    xml = '<testsuites><testsuite><testcase name="a"/><testcase name="b"><failure>x</failure>'
+    xml += "</testcase></testsuite></testsuites>"
+    for length in range(len(xml)):
+        found = statuses(tmp_path, xml[:length])
+        assert found.pop("in.xml") == "error"
+        assert found.get("a") == ("passed" if '"a"/>' in xml[:length] else None)
+        assert found.get("b") == ("failed" if "</testcase>" in xml[:length] else None)
+
+
+def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
+    with open(tmp_path / "huge.xml", "wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    with pytest.raises(NotJUnit, match="larger than 1 GiB"):
+        read(tmp_path / "huge.xml", "")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "latin-1"])
@@ -105,8 +163,10 @@ def test_a_truncated_file_keeps_its_complete_results_and_is_bad(tmp_path):
         "not XML",
         '<!DOCTYPE x [<!ENTITY a "b">]><testsuite><testcase name="&a;"/></testsuite>',
         "<testsuite>" * 1000,
+        "<testsuite>" + "<a>" * 100 + "</a>" * 100 + '<testcase name="a"/></testsuite>',
+        '<!DOCTYPE x [<!ENTITY a SYSTEM "in.xml">]><testsuite>&a;</testsuite>',
     ],
-    ids=["other-root", "text", "entity", "deep"],
+    ids=["other-root", "text", "entity", "deep", "deep-within", "external-entity"],
 )
 def test_what_is_not_junit_is_an_error(tmp_path, xml):
     assert statuses(tmp_path, xml) == {"in.xml": "error"}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import signal
 import sys
 from collections.abc import Sequence
@@ -49,6 +50,10 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--refresh", action="store_true", help="resolve and install afresh")
     run.add_argument("--suite", action="append", default=[], help="only this suite; repeatable")
     run.add_argument("--jobs", type=_positive, metavar="N", help="at most N test processes at once")
+    run.add_argument("--shard", default="", metavar="I/N", help="only part I of N of the tests")
+    run.add_argument(
+        "--durations", default="", metavar="JSON", help="balance shards by this matrix.json"
+    )
     run.set_defaults(action=_run)
 
     report = commands.add_parser("report", parents=[common], help="merge JUnit XML into the matrix")
@@ -57,7 +62,42 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument(
         "--require", action="append", default=[], metavar="ENV", help="fail unless ENV ran"
     )
+    report.add_argument(
+        "--baseline", type=Path, metavar="JSON", help="a matrix.json; fail on a regression from it"
+    )
+    report.add_argument(
+        "--plan", type=Path, metavar="JSON", help="require, and compare, only what this plan has"
+    )
     report.set_defaults(action=_report)
+
+    diff = commands.add_parser("diff", parents=[common], help="list what differs from OLD to NEW")
+    diff.add_argument("old", metavar="OLD", help="a matrix.json, or a column of the current one")
+    diff.add_argument("new", metavar="NEW", help="another of the same kind")
+    diff.set_defaults(action=_diff)
+
+    expect = commands.add_parser(
+        "expect", parents=[common], help="update expected.toml from the last results"
+    )
+    expect.add_argument("--reason", default="", help="why the tests that are added fail")
+    expect.add_argument("--when", metavar="RANGE", help="for these versions, such as 'triton<3.7'")
+    expect.add_argument("--env", default="*", metavar="PATTERN", help="only these environments")
+    expect.add_argument("--test", default="*", metavar="PATTERN", help="only these SUITE::TEST")
+    expect.set_defaults(action=_expect)
+
+    plan = commands.add_parser("plan", parents=[common], help="print GitHub Actions' job matrix")
+    plan.add_argument(
+        "--pools",
+        default="all",
+        metavar="LABELS",
+        help="labels of the self-hosted runners to use; or none. Default: all",
+    )
+    plan.set_defaults(action=_plan)
+
+    init = commands.add_parser("init", help="add noxfile.py, ci/matrix.toml and the workflow")
+    init.add_argument(
+        "--backend", metavar="MODULE", help="also start a backend for the conformance suites"
+    )
+    init.set_defaults(action=_init)
 
     doctor = commands.add_parser("doctor", parents=[common], help="show what can run here, and why")
     doctor.set_defaults(action=_doctor)
@@ -79,16 +119,19 @@ def _project(args: argparse.Namespace) -> Project | None:
 def _required_project(args: argparse.Namespace) -> Project:
     if project := _project(args):
         return project
-    raise UsageError("there is no ci/matrix.toml here or above. Name the file with --config.")
+    raise UsageError(
+        "there is no ci/matrix.toml here or above. Run `kernelgrid init`, or give --config."
+    )
 
 
 def _run(args: argparse.Namespace) -> int:
     from kernelgrid import report
-    from kernelgrid.request import Request, new_run_id
+    from kernelgrid.request import Request, new_run_id, sharding
     from kernelgrid.run import Run, exit_code
 
     project = _required_project(args)
     launcher = ["kernelgrid", "run", args.env, *["--here"] * args.here]
+    shard, durations = sharding(args.shard, args.durations)
     request = Request(
         args.env,
         new_run_id(),
@@ -99,22 +142,66 @@ def _run(args: argparse.Namespace) -> int:
         here=args.here,
         refresh=args.refresh,
         jobs=args.jobs,
+        shard=shard,
+        durations=durations,
     )
     try:
         code = int(exit_code(Run(project, request).run()))
     except Interrupted as interrupt:
         code = interrupt.code
-    report.publish(report.gather([], project, request.run), project.reports)
+    report.publish_run(project, request.run)
     return code
 
 
+def _reports(project: Project | None) -> Path:
+    return project.reports if project else Path("reports")
+
+
 def _report(args: argparse.Namespace) -> int:
-    from kernelgrid import report
+    from kernelgrid import changes, github, jobs, report
+    from kernelgrid.render import Report
 
     project = _project(args)
-    matrix = report.gather(args.sources, project)
-    report.publish(matrix, args.out or (project.reports if project else Path("reports")))
-    return report.gate(matrix, args.require)
+    planned = jobs.planned_envs(args.plan) if args.plan else []
+    made = Report(report.gather(args.sources, project))
+    if args.baseline:
+        from kernelgrid import matrix_file
+
+        made.since_baseline = changes.compare(matrix_file.load(args.baseline), made.matrix, planned)
+    report.publish(made, args.out or _reports(project))
+    problems = report.unmet(made.matrix, [*planned, *args.require])
+    github.summarise(made, problems, project.root if project else Path.cwd())
+    return report.gate(made, problems)
+
+
+def _diff(args: argparse.Namespace) -> int:
+    from kernelgrid.diff import diff
+
+    return diff(args.old, args.new, _reports(_project(args)))
+
+
+def _expect(args: argparse.Namespace) -> int:
+    from kernelgrid import report
+    from kernelgrid.expect import expect
+
+    project = _required_project(args)
+    matrix = report.gather([], project)
+    expect(project, matrix, reason=args.reason, when=args.when, envs=args.env, tests=args.test)
+    return Exit.OK
+
+
+def _plan(args: argparse.Namespace) -> int:
+    from kernelgrid import jobs
+
+    print(json.dumps(jobs.plan(_required_project(args), args.pools)))
+    return Exit.OK
+
+
+def _init(args: argparse.Namespace) -> int:
+    from kernelgrid.init import init
+
+    print(*init(args.backend), sep="\n")
+    return Exit.OK
 
 
 def _doctor(args: argparse.Namespace) -> int:

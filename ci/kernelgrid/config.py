@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kernelgrid import expected, names, tomlfile
+from kernelgrid import expected, names, redact, tomlfile
 from kernelgrid.errors import UsageError
 from kernelgrid.schema import Env, MatrixFile, Suite
 from kernelgrid.tomlfile import fault, suggest
@@ -25,6 +25,7 @@ class Project:
     suites: dict[str, Suite]
     envs: dict[str, Env]
     known: list[expected.Entry]
+    expected: Path
 
     @property
     def reports(self) -> Path:
@@ -63,9 +64,16 @@ def load(path: Path, root: Path) -> Project:
                     problem = f"there is no suite {suite!r}. {suggest(suite, file.suites)}"
                     raise fault(path, ["envs", key, "suites"], problem)
             envs[name] = env
+            _learn_secrets(env)
     if not envs:
         raise fault(path, ["envs"], "there is none. Add a table such as [envs.cpu].")
-    return Project(root, file.suites, envs, expected.load(path.with_name("expected.toml")))
+    beside = path.with_name("expected.toml")
+    return Project(root, file.suites, envs, expected.load(beside), beside)
+
+
+def _learn_secrets(env: Env) -> None:
+    for variables in (env.env, *(step.env | {"index": step.index} for step in env.install)):
+        redact.learn(variables)
 
 
 def _check_suite_names(file: MatrixFile, path: Path) -> None:

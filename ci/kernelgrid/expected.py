@@ -13,6 +13,7 @@ from pydantic import AfterValidator, Field
 
 from kernelgrid import tomlfile
 from kernelgrid.known import Known
+from kernelgrid.results import Column
 from kernelgrid.text import matches
 
 
@@ -44,6 +45,17 @@ class Entry(tomlfile.Table):
     message: str = "*"
     reason: Annotated[str, AfterValidator(_not_blank)]
 
+    def applies(self, env: str, versions: Mapping[str, str]) -> bool:
+        return matches(self.envs, env) and (
+            self.when is None or satisfied(Requirement(self.when), versions)
+        )
+
+    def covers(self, column: Column, name: str) -> bool:
+        return matches(self.test, name) and self.applies(column.name, column.versions)
+
+    def __str__(self) -> str:
+        return f"{self.test} on {self.envs}" + (f" when {self.when}" if self.when else "")
+
 
 class ExpectedFile(tomlfile.Table):
     known: list[Entry] = Field(default=[])
@@ -57,9 +69,22 @@ def applicable(entries: list[Entry], env: str, versions: Mapping[str, str]) -> l
     return [
         Known(entry.test, entry.status, entry.reason, entry.message)
         for entry in entries
-        if matches(entry.envs, env)
-        and (entry.when is None or satisfied(Requirement(entry.when), versions))
+        if entry.applies(env, versions)
     ]
+
+
+def unused(entries: list[Entry], columns: list[Column]) -> list[str]:
+    """Those that match no test, although each environment that they name has run in full."""
+
+    def may_match(entry: Entry, column: Column) -> bool:
+        if not column.is_whole:
+            return matches(entry.envs, column.name)
+        names = (f"{suite}::{test}" for suite, test, _ in column.results())
+        return entry.applies(column.name, column.versions) and any(
+            matches(entry.test, name) for name in names
+        )
+
+    return [str(e) for e in entries if not any(may_match(e, column) for column in columns)]
 
 
 def satisfied(requirement: Requirement, versions: Mapping[str, str]) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from kernelgrid.errors import WriteError
@@ -20,14 +20,17 @@ def writing(path: Path) -> Iterator[None]:
         raise WriteError(path, error) from None
 
 
-def write_all(files: Mapping[Path, str]) -> None:
-    """Replace no file until every one has been written out in full."""
+def write_all(files: Mapping[Path, Iterable[str]]) -> None:
+    """Replace no file until every one has been written out in full. A text may come in pieces."""
     drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in files}
     try:
         for path, text in files.items():
             with writing(path):
                 path.parent.mkdir(parents=True, exist_ok=True)
-                drafts[path].write_text(text, encoding="utf-8", errors="backslashreplace")
+                with drafts[path].open(
+                    "w", encoding="utf-8", errors="backslashreplace", newline=""
+                ) as file:
+                    file.writelines([text] if isinstance(text, str) else text)
         for path, draft in drafts.items():
             with writing(path):
                 draft.replace(path)

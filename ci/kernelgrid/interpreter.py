@@ -23,6 +23,7 @@ _DESCRIBE = "import sys; print(ascii([sys.version.split()[0], list(filter(None, 
 def variables(env: Env, root: Path, venv: Path | None) -> dict[str, str]:
     """The process environment for everything that runs under `env`."""
     inherited = dict(os.environ)
+    inherited.pop("KERNELGRID_SHARD", None)  # a test may run kernelgrid itself
     if venv:
         # The caller's packages would pass for the environment's.
         inherited.pop("PYTHONPATH", None)

@@ -27,7 +27,8 @@ def judge(known: Sequence[Known], suite: str, test: str, result: Result) -> Resu
             f"passed, but is listed as a known failure ({entries[0].reason}). "
             f"Remove or narrow the entry {entries[0].test!r} in expected.toml."
         )
-        return replace(result, status="xpassed", message=message)
+        properties = {**result.properties, "known": result.status}
+        return replace(result, status="xpassed", message=message, properties=properties)
     for entry in entries:
         if result.status == entry.status and matches(f"*{entry.message}*", result.message):
             return replace(

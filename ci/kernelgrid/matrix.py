@@ -1,39 +1,19 @@
-"""Merges columns into the matrix, and answers the questions that every view of it asks."""
+"""The matrix, and the questions that every view of it asks."""
 
 from __future__ import annotations
 
+import functools
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from kernelgrid.results import BAD, GOOD, STATUSES, Column, Result
+from kernelgrid.results import BAD, GOOD, SHARDS_SUITE, STATUSES, Column, Result
 
 ONLY_OPTION = "--kg-test"
-
-
-def merge(parts: Iterable[Column]) -> dict[str, Column]:
-    """One column per name, whatever the order. The newest part describes it."""
-    columns: dict[str, Column] = {}
-    for part in sorted(parts, key=lambda part: (part.started, part.state != "ran"), reverse=True):
-        column = columns.setdefault(part.name, replace(part, suites={}))
-        if part.setup and column.setup and part.setup != column.setup:
-            continue  # from before the environment changed
-        for suite, test, result in part.results():
-            tests = column.suites.setdefault(suite, {})
-            other = tests.setdefault(test, result)
-            if other.run == result.run and _rank(result) > _rank(other):
-                tests[test] = result
-    for column in columns.values():
-        ran = [r for _, _, r in column.results() if r.status not in ("skipped", "unsupported")]
-        if ran and all(column.evidence_of(result) == "host" for result in ran):
-            column.evidence = "host"  # a device column in which nothing touched the device
-    return {name: columns[name] for name in sorted(columns, key=natural)}
-
-
-def _rank(result: Result) -> tuple[int, str, float]:
-    return result.severity, result.message, result.seconds
+_DID_NOT_RUN = ("skipped", "unsupported", "missing")
 
 
 def natural(name: str) -> list[str | int]:
@@ -41,18 +21,37 @@ def natural(name: str) -> list[str | int]:
     return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"([0-9]{1,18})", name))]
 
 
+class Finding(NamedTuple):
+    """A result, and where it lies."""
+
+    column: Column
+    suite: str
+    test: str
+    result: Result
+
+    @property
+    def name(self) -> str:
+        return f"{self.suite}::{self.test}"
+
+    @property
+    def rerun(self) -> str:
+        """The command that runs the test again; or the file or suite that it stands for."""
+        if not self.column.command or self.suite == SHARDS_SUITE:
+            return ""
+        return f"{self.column.command} {ONLY_OPTION} {shlex.quote(self.name)}"
+
+
 @dataclass
 class Cell:
     counts: Counter[str] = field(default_factory=Counter)
-    budget_used: float | None = None  # the most that a good result used
-    evidence: str = ""  # set where it is weaker than the column's
+    evidence: str = ""  # the weakest among its results
 
-    def add(self, result: Result, column: Column) -> None:
-        self.counts[result.status] += 1
-        if result.good and (used := result.figure("budget_used")) is not None:
-            self.budget_used = max(used, self.budget_used or 0)
-        if (evidence := column.evidence_of(result)) != column.evidence:
-            self.evidence = evidence
+    @classmethod
+    def of(cls, column: Column, results: Sequence[Result]) -> Cell:
+        evidence = column.evidence
+        if evidence == "device" and any(column.evidence_of(r) != evidence for r in results):
+            evidence = "host"
+        return cls(Counter([result.status for result in results]), evidence)
 
     @property
     def verdict(self) -> str:
@@ -70,10 +69,7 @@ class Cell:
 
 
 def total(column: Column) -> Cell:
-    cell = Cell()
-    for _, _, result in column.results():
-        cell.add(result, column)
-    return cell
+    return Cell.of(column, [r for tests in column.suites.values() for r in tests.values()])
 
 
 def row_name(test: str) -> str:
@@ -84,42 +80,86 @@ def row_name(test: str) -> str:
 
 @dataclass
 class Matrix:
+    """Its columns must not change once it has been asked a question."""
+
     columns: dict[str, Column]
     run: str = ""  # the run that has just ended, if one has
     notes: list[str] = field(default_factory=list)
+    unused_entries: list[str] = field(default_factory=list)  # of expected.toml
 
     @property
     def reported(self) -> list[Column]:
         return [column for column in self.columns.values() if column.state != "absent"]
 
-    def rows(self) -> dict[str, dict[str, dict[str, Cell]]]:
-        """Cells by suite, row and environment."""
-        rows: dict[str, dict[str, dict[str, Cell]]] = {}
-        for column in self.columns.values():
-            for suite, test, result in column.results():
-                cells = rows.setdefault(suite, {}).setdefault(row_name(test), {})
-                if column.name not in cells:
-                    cells[column.name] = Cell()
-                cells[column.name].add(result, column)
-        return dict(sorted(rows.items()))
+    @property
+    def absent(self) -> list[str]:
+        return [name for name, column in self.columns.items() if column.state == "absent"]
 
-    def failures(self) -> Iterator[tuple[Column, str, str, Result]]:
+    @functools.cached_property
+    def totals(self) -> dict[str, Cell]:
+        return {name: total(column) for name, column in self.columns.items()}
+
+    @functools.cached_property
+    def rows(self) -> dict[str, dict[str, list[str]]]:
+        """Test ids, by suite and row. The suites that the most columns run come first."""
+        suites: dict[str, dict[str, Result]] = {}
         for column in self.columns.values():
-            yield from ((column, *found) for found in column.results() if found[2].bad)
+            for suite, tests in column.suites.items():
+                suites.setdefault(suite, {}).update(tests)
+        rows: dict[str, dict[str, list[str]]] = {}
+        reach = Counter(suite for column in self.columns.values() for suite in column.suites)
+        for suite in sorted(suites, key=lambda suite: (-reach[suite], suite)):
+            for test in suites[suite]:
+                rows.setdefault(suite, {}).setdefault(row_name(test), []).append(test)
+        return rows
+
+    @functools.cached_property
+    def failures(self) -> list[Finding]:
+        return self.having(BAD)
+
+    def having(self, statuses: Sequence[str]) -> list[Finding]:
+        return [
+            Finding(column, suite, test, result)
+            for column in self.columns.values()
+            if any(status in self.totals[column.name].counts for status in statuses)
+            for suite, tests in column.suites.items()
+            for test, result in tests.items()
+            if result.status in statuses
+        ]
+
+    @functools.cached_property
+    def ran_nowhere(self) -> list[str]:
+        def ran(suite: str, test: str) -> bool:
+            results = (column.result(suite, test) for column in self.columns.values())
+            return any(result and result.status not in _DID_NOT_RUN for result in results)
+
+        idle = self.having(_DID_NOT_RUN)
+        tests = {(f.suite, f.test): f.name for f in idle if f.suite != SHARDS_SUITE}
+        return [name for place, name in tests.items() if not ran(*place)]
+
+    @property
+    def warnings(self) -> list[str]:
+        """What a reader should know before trusting the matrix."""
+        commits: dict[str, list[str]] = {}
+        for column in self.reported:
+            for commit in filter(None, column.commit.split(" / ") if column.suites else ()):
+                commits.setdefault(commit, []).append(column.name)
+        sources = "; ".join(f"{commit}: {some(names, 3)}" for commit, names in commits.items())
+        mixed = [f"the columns come from different commits ({sources})"] * (len(commits) > 1)
+        return [*mixed, *self.notes]
 
     def earlier(self, column: Column) -> str:
         """Says so if some of a column's results are older than its heading."""
         if self.run and column.run and column.run != self.run:
             return f"from an earlier run ({column.started[:16].replace('T', ' ')} UTC)"
-        count = sum(result.run != column.run for _, _, result in column.results())
+        count = column.run and sum(column.is_earlier(r) for _, _, r in column.results())
         return f"{count} results are from earlier runs" if count else ""
-
-
-def rerun(column: Column, suite: str, test: str) -> str:
-    """The command that runs one test again; or the file or suite that a result stands for."""
-    only = shlex.quote(f"{suite}::{test}")
-    return f"{column.command} {ONLY_OPTION} {only}" if column.command else ""
 
 
 def sdk_versions(column: Column) -> list[str]:
     return [f"{name} {column.versions[name]}" for name in column.sdk if name in column.versions]
+
+
+def some(names: Iterable[str], most: int) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

@@ -8,10 +8,9 @@ from collections.abc import Mapping
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 from rich.text import Text
 
-from kernelgrid.console import console
+from kernelgrid.console import console, counts
 from kernelgrid.known import Known, judge
 from kernelgrid.matrix import Cell
-from kernelgrid.render.terminal import counts
 from kernelgrid.results import Result
 from kernelgrid.runner.journal import Event, Ledger
 

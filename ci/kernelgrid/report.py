@@ -1,109 +1,115 @@
-"""Gathers JUnit XML into the matrix, and writes every view of it."""
+"""Gathers JUnit XML into the matrix, writes every view of it, and judges it."""
 
 from __future__ import annotations
 
-import glob
+import contextlib
+import gc
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
+from rich.text import Text
+
+from kernelgrid import expected, github
 from kernelgrid.config import Project
-from kernelgrid.console import console
-from kernelgrid.errors import Exit, UsageError
+from kernelgrid.console import show
+from kernelgrid.errors import Exit
 from kernelgrid.files import write_all
-from kernelgrid.junit.parse import NotJUnit
-from kernelgrid.junit.read import read
 from kernelgrid.junit.write import document, suite_names
-from kernelgrid.matrix import Matrix, merge, total
-from kernelgrid.render import data, html, markdown, terminal
-from kernelgrid.results import WHOLE_SUITE, Column, Result
-from kernelgrid.store import Store
+from kernelgrid.matrix import Matrix
+from kernelgrid.merge import in_order, merge
+from kernelgrid.render import Report, badge, data, html, markdown, terminal
+from kernelgrid.results import Column
+from kernelgrid.sources import read_folder, read_sources
 from kernelgrid.tomlfile import suggest
 
 
+@contextlib.contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Results hold no cycles, and scanning a million of them again and again doubles the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@_no_garbage_collection()
 def gather(sources: Sequence[str], project: Project | None, run: str = "") -> Matrix:
     """Each source is PATH or ENV=PATH. None at all means the project's reports/."""
     if sources:
-        parts = [part for source in sources for part in _read_source(source)]
-    else:
-        folder = project.reports if project else Path("reports")
-        parts = [part for env in sorted(folder.glob("*/")) for part in _read_folder(env, "")]
-    matrix = Matrix(merge(parts), run)
-    if project and not sources:
-        _arrange_as_declared(matrix, project)
+        return Matrix(merge(read_sources(sources)), run)
+    folder = project.reports if project else Path("reports")
+    columns = merge(part for env in sorted(folder.glob("*/")) for part in read_folder(env))
+    return _as_declared(columns, project, run) if project else Matrix(columns, run)
+
+
+def _as_declared(found: dict[str, Column], project: Project, run: str) -> Matrix:
+    gone = [name for name, column in found.items() if column.run and name not in project.envs]
+    absent = [
+        Column(name, "absent", env.claimed_evidence, vendor=env.vendor)
+        for name, env in project.envs.items()
+        if name not in found
+    ]
+    columns = in_order([*absent, *(column for column in found.values() if column.name not in gone)])
+    matrix = Matrix({column.name: column for column in columns}, run)
+    if gone:
+        matrix.notes.append(f"left out, since matrix.toml no longer has them: {', '.join(gone)}")
+    matrix.unused_entries = expected.unused(project.known, columns)
     return matrix
 
 
-def _read_source(source: str) -> Iterator[Column]:
-    name, equals, pattern = source.partition("=")
-    if not equals or Path(source).exists():
-        name, pattern = "", source
-    paths = [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern, recursive=True))
-    if not paths:
-        raise UsageError(f"{pattern}: no such file or folder")
-    for path in map(Path, paths):
-        yield from _read_folder(path, name) if path.is_dir() else _read_file(path, name, path.stem)
-
-
-def _read_folder(folder: Path, name: str) -> Iterator[Column]:
-    for journals in folder.rglob(".journal"):
-        Store(journals.parent).recover()
-    for path in sorted(folder.rglob("*.xml")):
-        is_our_merge = path.name == "junit.xml" and path.with_name("matrix.json").exists()
-        if path.is_file() and not is_our_merge:
-            yield from _read_file(path, name, path.resolve().parent.name)
-
-
-def _read_file(path: Path, name: str, default_name: str) -> list[Column]:
-    try:
-        parts = read(path, default_name)
-    except NotJUnit as why:
-        result = Result("error", f"{path} is not JUnit XML that can be read: {why}")
-        parts = [Column(default_name, suites={path.stem: {WHOLE_SUITE: result}})]
-    return [replace(part, name=name or part.name) for part in parts]
-
-
-def _arrange_as_declared(matrix: Matrix, project: Project) -> None:
-    declared = {
-        name: matrix.columns.pop(name, Column(name, "absent", env.claimed_evidence))
-        for name, env in project.envs.items()
-    }
-    if gone := [name for name, column in matrix.columns.items() if column.run]:
-        matrix.notes.append(f"left out, since matrix.toml no longer has them: {', '.join(gone)}")
-    matrix.columns = declared | {n: c for n, c in matrix.columns.items() if n not in gone}
-
-
-def publish(matrix: Matrix, out: Path) -> None:
-    terminal.show(matrix, console())
+@_no_garbage_collection()
+def publish(report: Report, out: Path) -> None:
+    matrix = report.matrix
+    with github.commands_off():
+        terminal.show_report(report)
     suites = [(column, name) for column in matrix.columns.values() for name in suite_names(column)]
+    badges = badge.render(matrix, out / "badges")
     write_all(
         {
             out / "matrix.json": data.render(matrix),
-            out / "matrix.md": markdown.render(matrix),
-            out / "index.html": html.render(matrix),
+            out / "matrix.md": markdown.render(report),
+            out / "index.html": html.render(report),
             out / "junit.xml": document(suites),
+            **badges,
         }
     )
-    console().print(f"Report: {out / 'index.html'}", soft_wrap=True)
+    badge.remove_others(out / "badges", badges)
+    show(f"Report: {out / 'index.html'}", wrap=False)
 
 
-def gate(matrix: Matrix, required: Sequence[str]) -> Exit:
-    """OK only if something passed, nothing is bad, and each required environment really ran."""
-    verdicts = {name: total(column).verdict for name, column in matrix.columns.items()}
+def publish_run(project: Project, run: str) -> None:
+    publish(Report(gather([], project, run)), project.reports)
+
+
+def unmet(matrix: Matrix, required: Sequence[str]) -> list[str]:
+    """What is wrong with the environments that had to run."""
     problems = []
     for name in required:
         if name not in matrix.columns:
             problems.append(f"{name} is required, but absent. {suggest(name, matrix.columns)}")
-        elif (state := matrix.columns[name].state) != "ran":
-            problems.append(f"{name} is required, but its state is {state}")
-        elif verdicts[name] == "neither":
+        elif (column := matrix.columns[name]).state != "ran":
+            reason = f": {column.reason}" if column.reason else ""
+            problems.append(f"{name} is required, but its state is {column.state}{reason}")
+        elif matrix.totals[name].verdict == "neither":
             problems.append(f"{name} is required, but nothing passed in it")
-    for problem in problems:
-        console().print(problem, style="red", soft_wrap=True)
+    return problems
+
+
+def gate(report: Report, problems: Sequence[str]) -> Exit:
+    """OK only if something passed, nothing is bad or has regressed, and there is no problem."""
+    matrix = report.matrix
+    verdicts = {cell.verdict for cell in matrix.totals.values()}
+    if report.regressions:
+        problems = [*problems, f"Regressions since the baseline: {report.regressions}"]
+    with github.commands_off():
+        for problem in problems:
+            show(Text(problem, "red"))
     was_cut_short = any(column.state == "interrupted" for column in matrix.columns.values())
-    if problems or was_cut_short or "bad" in verdicts.values():
+    if problems or was_cut_short or "bad" in verdicts:
         return Exit.FAILED
-    if "good" not in verdicts.values():
-        console().print("Nothing passed.", style="red")
+    if "good" not in verdicts:
+        show(Text("Nothing passed.", "red"))
         return Exit.NOT_RUN
     return Exit.OK

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 import shlex
 from collections.abc import Sequence
@@ -10,12 +11,20 @@ from pathlib import Path
 
 from kernelgrid.errors import UsageError
 from kernelgrid.matrix import ONLY_OPTION
+from kernelgrid.shards import Shard
 from kernelgrid.text import matches
 from kernelgrid.tomlfile import suggest
 
 
 def new_run_id() -> str:
     return secrets.token_hex(6)
+
+
+def sharding(shard: str = "", durations: str = "") -> tuple[Shard, Path | None]:
+    """From the options, or else from the variables that stand for them under Nox."""
+    shard = shard or os.environ.get("KERNELGRID_SHARD") or "1/1"
+    durations = durations or os.environ.get("KERNELGRID_DURATIONS", "")
+    return Shard.parse(shard), Path(durations) if durations else None
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,8 @@ class Request:
     here: bool = False
     refresh: bool = False
     jobs: int | None = None
+    shard: Shard = field(default_factory=Shard)
+    durations: Path | None = None  # a matrix.json, to balance shards by
     beside_others: bool = False  # under `nox -j`
     pytest_args: list[str] = field(init=False, default_factory=list)
     only: list[str] = field(init=False, default_factory=list)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
@@ -11,6 +12,8 @@ FORMAT = 1
 GOOD = ("passed", "flaky")
 NEITHER = ("xfailed", "skipped", "unsupported")
 BAD = ("failed", "error", "crashed", "timeout", "xpassed", "missing")
+STATES = ("ran", "no-device", "install-failed", "mismatch", "interrupted", "absent")
+EVIDENCE = ("device", "simulator", "compile-only", "host", "unverified")
 # Worst first. Of two reports on one test, the earlier word here stands.
 STATUSES = (
     "crashed",
@@ -28,9 +31,11 @@ STATUSES = (
 WHOLE_SUITE = "(suite)"
 # A property of such a result: pytest refused the arguments, so it says nothing of the suite.
 WRONG_USAGE = "wrong_usage"
+# Holds what is wrong with a column's shards. No configured suite can have this name.
+SHARDS_SUITE = "(shards)"
 
 
-@dataclass
+@dataclass(slots=True)
 class Result:
     """What one test did in one environment."""
 
@@ -85,13 +90,34 @@ class Column:
     run: str = ""
     started: str = ""
     commit: str = ""
+    vendor: str = ""
     chip: str = ""
     driver: str = ""
     command: str = ""  # what repeats this run, up to and including pytest's arguments
     setup: str = ""  # a digest: results from different set-ups never share a column
+    partial: str = ""  # set if no run in this set-up has taken in every test
+    split: str = ""  # a digest of the durations that its shards were balanced by
+    shards: dict[str, str] = field(default_factory=dict)  # the run of each, by "I/N"
     sdk: list[str] = field(default_factory=list)  # the versions worth showing
     versions: dict[str, str] = field(default_factory=dict)
     suites: dict[str, dict[str, Result]] = field(default_factory=dict)
+
+    @property
+    def group(self) -> str:
+        """Its vendor; without hardware, the first word of its name."""
+        return self.vendor or re.split(r"(?<=.)[-_.\d]", self.name)[0].lower()
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has a result for every test of its environment."""
+        return self.state == "ran" and not self.partial and SHARDS_SUITE not in self.suites
+
+    def result(self, suite: str, test: str) -> Result | None:
+        return self.suites[suite].get(test) if suite in self.suites else None
+
+    def is_earlier(self, result: Result) -> bool:
+        """Whether a result has outlasted a later run, which left its test out."""
+        return result.run not in ("", self.run, *self.shards.values())
 
     def results(self) -> Iterator[tuple[str, str, Result]]:
         for suite, tests in self.suites.items():

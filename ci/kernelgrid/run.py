@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import functools
 import math
@@ -14,7 +15,7 @@ import tempfile
 from dataclasses import asdict
 from datetime import datetime, timezone
 
-from kernelgrid import expected, hardware, impostors, interpreter, progress
+from kernelgrid import expected, github, hardware, impostors, interpreter, progress
 from kernelgrid.config import Project
 from kernelgrid.errors import CannotRun, Error, Exit, Interrupted
 from kernelgrid.hardware.base import Device
@@ -22,10 +23,11 @@ from kernelgrid.interrupts import Interrupts
 from kernelgrid.known import Known
 from kernelgrid.names import folder_name
 from kernelgrid.request import Request
-from kernelgrid.results import WRONG_USAGE, Column
+from kernelgrid.results import WHOLE_SUITE, WRONG_USAGE, Column
 from kernelgrid.runner import entry
 from kernelgrid.runner.plan import Plan, SuitePlan
 from kernelgrid.runner.slots import machine_cores
+from kernelgrid.shards import Shard
 from kernelgrid.store import Store
 from kernelgrid.text import last_lines
 from kernelgrid.venvs import Venv, digest
@@ -38,7 +40,8 @@ def exit_code(column: Column) -> Exit:
     ran = [
         r for r in results if r.good or "known" in r.properties or (r.bad and r.status != "missing")
     ]
-    if column.state != "ran" or not ran:
+    is_idle_shard = column.shards and not results  # all its tests fell to others
+    if column.state != "ran" or not (ran or is_idle_shard):
         return Exit.NOT_RUN
     if any(WRONG_USAGE in result.properties for result in results):
         return Exit.USAGE
@@ -50,7 +53,12 @@ class Run:
         self._project = project
         self._request = request
         self._env = project.env(request.env)
-        self._suites = request.choose_suites(project.suites_of(request.env))
+        self._shard = _balanced(project, request)
+        self._suites = [
+            name
+            for name in request.choose_suites(project.suites_of(request.env))
+            if not project.suites[name].command or self._shard.has(name, WHOLE_SUITE)
+        ]
         self._store = Store(project.reports / request.env)
         self._state = request.envdir / ".kernelgrid"
         self._say = functools.partial(progress.say, request.env)
@@ -67,7 +75,7 @@ class Run:
     def run(self) -> Column:
         """The results of this run alone. They are stored whatever happens."""
         request, store = self._request, self._store
-        with self._store.locked(self._say), Interrupts() as interrupts:
+        with github.commands_off(), store.locked(self._say), Interrupts() as interrupts:
             narrowed = bool(request.pytest_args or request.only)
             keep = self._project.suites_of(request.env)
             store.begin(self._heading(), self._suites, narrowed=narrowed, keep=keep)
@@ -92,13 +100,18 @@ class Run:
             describe = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
             git = subprocess.run(describe, cwd=self._project.root, capture_output=True, text=True)
             commit = git.stdout.strip()
+        request, is_shard = self._request, self._shard.count > 1
         return Column(
-            self._request.env,
+            request.env,
             evidence=self._env.claimed_evidence,
-            run=self._request.run,
+            vendor=self._env.vendor,
+            partial="true" if request.arguments or request.suites else "",
+            shards={str(self._shard): request.run} if is_shard else {},
+            split=digest(self._shard.placed) if is_shard else "",
+            run=request.run,
             started=datetime.now(timezone.utc).isoformat(timespec="microseconds"),
             commit=commit,
-            command=self._request.command,
+            command=request.command,
         )
 
     def _prepare_and_supervise(self) -> None:
@@ -123,7 +136,8 @@ class Run:
         impostors.refuse(versions, env.named)
         interpreter.check_pins(env, versions)
         environ |= {k: v for k, v in self._caches(setup).items() if k not in env.env}
-        self._supervise(python, environ, self._plan(devices, known))
+        if self._suites:
+            self._supervise(python, environ, self._plan(devices, known))
 
     def _caches(self, setup: str) -> dict[str, str]:
         """What another version of an SDK compiled is of no use, and may be picked up by mistake."""
@@ -145,12 +159,13 @@ class Run:
             suites=[self._suite_plan(name, seconds[name]) for name in longest_first],
             pytest_args=request.pytest_args,
             only=request.only,
+            shard=self._shard,
             known=known,
             imports=env.imports,
             preload=env.preload,
             write_bytecode=not request.here,
             health=env.health,
-            vendor=env.hardware.vendor if env.hardware else None,
+            vendor=env.vendor or None,
             devices=devices,
             cores=max(1, machine_cores() // (2 if request.beside_others else 1)),
             jobs=request.jobs,
@@ -194,6 +209,20 @@ class Run:
                 log.seek(0)
                 said = last_lines(log.read(), 10) or f"exit code {supervisor.returncode}"
                 raise Error(f"the runner stopped: {said}")
+
+
+def _balanced(project: Project, request: Request) -> Shard:
+    if request.shard.count == 1 or not request.durations:
+        return request.shard
+    from kernelgrid import matrix_file
+
+    record = matrix_file.load(request.durations).columns.get(request.env, Column(request.env))
+    seconds: dict[str, float] = collections.defaultdict(float)
+    for suite, test, result in record.results():
+        if suite in project.suites_of(request.env):
+            unit = WHOLE_SUITE if project.suites[suite].command else test  # which cannot be split
+            seconds[f"{suite}::{unit}"] += result.seconds
+    return request.shard.balanced(seconds)
 
 
 def is_ci() -> bool:

@@ -10,6 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from kernelgrid.hardware import VENDORS
+from kernelgrid.shards import MOST_SHARDS
 from kernelgrid.tomlfile import Table, WrongKey, suggest
 
 _MODULE = r"[^\W\d]\w*(\.[^\W\d]\w*)*"
@@ -140,7 +141,7 @@ class Env(Table):
     hardware: Hardware | None = None
     health: Function | None = None
     runs_on: Annotated[list[str], _one_or_more] = Field(default=[])
-    shards: Count = 1
+    shards: Annotated[int, Field(ge=1, le=MOST_SHARDS)] = 1
 
     @model_validator(mode="after")
     def _has_a_device_to_claim(self) -> Env:
@@ -151,6 +152,10 @@ class Env(Table):
     @property
     def is_default(self) -> bool:
         return not self.hardware if self.default is None else self.default
+
+    @property
+    def vendor(self) -> str:
+        return self.hardware.vendor if self.hardware else ""
 
     @property
     def claimed_evidence(self) -> str:

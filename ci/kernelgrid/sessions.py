@@ -14,7 +14,7 @@ import nox
 
 from kernelgrid import config
 from kernelgrid.errors import CannotRun, Error, Exit
-from kernelgrid.request import Request, new_run_id
+from kernelgrid.request import Request, new_run_id, sharding
 from kernelgrid.schema import Env
 
 __all__ = ["register"]
@@ -55,12 +55,15 @@ def _add_session(project: config.Project, name: str, env: Env, run: str) -> None
 def _run_session(session: nox.Session, project: config.Project, name: str, run: str) -> None:
     from kernelgrid.run import Run, exit_code, is_ci
 
+    shard, durations = sharding()
     request = Request(
         name,
         run,
         launcher=["nox", "-s", name],
         envdir=session.cache_dir.parent.absolute(),
         arguments=session.posargs,
+        shard=shard,
+        durations=durations,
         beside_others=session.parallel,
     )
     if session._runner.global_config.install_only:  # Nox has no public way to ask
@@ -109,7 +112,7 @@ def _report(project: config.Project, run: str) -> None:
     from kernelgrid import report
 
     try:
-        report.publish(report.gather([], project, run), project.reports)
+        report.publish_run(project, run)
     except Error as error:
         print(f"kernelgrid: {error}", file=sys.stderr, flush=True)
         os._exit(Exit.FAILED)  # the only way to change the exit code this late

@@ -16,7 +16,7 @@ from kernelgrid.junit.parse import NotJUnit
 from kernelgrid.junit.read import read
 from kernelgrid.junit.write import document, suite_names
 from kernelgrid.known import Known, judge
-from kernelgrid.matrix import merge
+from kernelgrid.merge import merge
 from kernelgrid.results import WHOLE_SUITE, WRONG_USAGE, Column, Result
 from kernelgrid.runner.journal import ENVIRONMENT, Journal, Ledger, journal_path
 
@@ -29,6 +29,7 @@ class Store:
         self.journals = folder / ".journal"
         self.ledgers: dict[str, Ledger] = {}
         self._lock = folder / ".lock"
+        self._suffix = ""  # of a shard's files, so that all shards can share one folder
 
     @contextlib.contextmanager
     def locked(self, say: Callable[[str], None]) -> Iterator[None]:
@@ -59,10 +60,10 @@ class Store:
 
     def stored(self) -> Column | None:
         """The results of earlier runs, without the notice that a run has begun."""
-        return self._read("[!_]*.xml")
+        return self._read(f"[!_]*{self._suffix}.xml")
 
     def last_trouble(self) -> Column | None:
-        column = self._read(self._file(STATE_SUITE).name)
+        column = self._read(f"{STATE_SUITE}*.xml")
         return column if column and column.state != "ran" else None
 
     def _read(self, pattern: str) -> Column | None:
@@ -78,6 +79,7 @@ class Store:
             self._lock.write_text(column.run)
             self.journals.mkdir()
         self._open([ENVIRONMENT, *suites])
+        self._suffix = _suffix(column)
         self.note(**asdict(column), planned=suites, narrowed=narrowed, keep=keep)
         # If this run is killed and only the XML travels on, it must not read as a success.
         unfinished = replace(column, state="interrupted", reason="the run has not finished")
@@ -93,6 +95,7 @@ class Store:
             ledger.journal.close()
         notes = self.ledgers.pop(ENVIRONMENT).column
         column = Column(**{key: notes[key] for key in vars(Column("")) if key in notes})
+        self._suffix = _suffix(column)
         if column.state == "ran":
             self._fill(column, [Known(**entry) for entry in notes.get("known", [])], interruption)
 
@@ -101,7 +104,8 @@ class Store:
         write_all(files)
         with writing(self.folder):
             for path in set(self.folder.glob("*.xml")).difference(files):
-                path.unlink()
+                if not self._is_another_shards(path):
+                    path.unlink()
             shutil.rmtree(self.journals)
         self._complete_users_xml(column)
         return column
@@ -110,7 +114,11 @@ class Store:
         self.ledgers = {name: Ledger(Journal(journal_path(self.journals, name))) for name in names}
 
     def _file(self, suite: str) -> Path:
-        return self.folder / f"{suite}.xml"
+        return self.folder / f"{suite}{self._suffix}.xml"
+
+    def _is_another_shards(self, path: Path) -> bool:
+        ours, theirs = (name.partition("@")[2] for name in (self._suffix, path.stem))
+        return ours != theirs and ours.partition("-of-")[2] == theirs.partition("-of-")[2]
 
     def _recover(self) -> None:
         if not self.journals.is_dir():
@@ -154,7 +162,9 @@ class Store:
                 suites[suite] = {t: r for t, r in (old | new).items() if t in kept or t in new}
             else:
                 suites[suite] = new
-        return replace(column, suites={suite: tests for suite, tests in suites.items() if tests})
+        suites = {suite: tests for suite, tests in suites.items() if tests}
+        partial = column.partial if earlier.shards or not earlier.is_whole else ""
+        return replace(column, suites=suites, partial=partial)
 
     def _untouched(
         self, old: dict[str, Result], new: dict[str, Result], ledger: Ledger
@@ -179,3 +189,7 @@ class Store:
             is_whole = ledger.done and ledger.done.get("is_whole")
             if ledger.junitxml and not is_whole and suite in column.suites:
                 write_all({Path(ledger.junitxml): document([(column, suite)])})
+
+
+def _suffix(column: Column) -> str:
+    return "".join(f"@{shard.replace('/', '-of-')}" for shard in column.shards)

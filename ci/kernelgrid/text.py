@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
+from kernelgrid.redact import redact, secrets
 from kernelgrid.unpatched import real
 
 OUTPUT_CAP = 16_000
@@ -20,19 +21,19 @@ def without_ansi(text: str) -> str:
 
 
 def clean(text: str) -> str:
-    """Drop colour codes, and spell out what XML cannot hold or a terminal would obey."""
-    text = without_ansi(text).replace("\r\n", "\n").replace("\r", "\n")
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    """Drop secrets and colours, and spell out what XML cannot hold or a terminal would obey."""
+    if not text.isprintable():
+        text = without_ansi(text).replace("\r\n", "\n").replace("\r", "\n")
+        text = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return redact(text) if secrets else text
 
 
 def clip(text: str, cap: int = OUTPUT_CAP) -> str:
     """The head and the tail of `text`, cleaned, in at most `cap` characters."""
     if len(text) <= cap and len(cleaned := clean(text)) <= cap:
         return cleaned
-    half = (cap - 60) // 2
-    return (
-        f"{clean(text[:half])[:half]}\n[... the middle is cut ...]\n{clean(text[-half:])[-half:]}"
-    )
+    half = (cap - 60) // 2  # cut after cleaning, which would not know half of a secret
+    return f"{clean(text[:cap])[:half]}\n[... the middle is cut ...]\n{clean(text[-cap:])[-half:]}"
 
 
 def read_clipped(fd: int, start: int = 0) -> str:

@@ -73,16 +73,21 @@ def fault(path: Path, key: Key, problem: str) -> UsageError:
 
 def read(path: Path) -> dict[str, Any]:
     try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: not valid TOML: {error}") from None
+
+
+def read_text(path: Path) -> str:
+    try:
         data = path.read_bytes()
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return tomllib.loads(re.sub("\r+\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig")))
+        return re.sub("\r+\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig"))
     except OSError as error:
         raise UsageError(f"{path}: cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise UsageError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path}: not valid TOML: {error}") from None
 
 
 def check(model: type[T], table: object, path: Path, key: Key = ()) -> T:

@@ -8,10 +8,13 @@ COLUMN_FIELDS = (
     "run",
     "started",
     "commit",
+    "vendor",
     "chip",
     "driver",
     "command",
     "setup",
+    "partial",
+    "split",
 )
 # The suite that holds an environment's state when no real suite does. It has no results.
 STATE_SUITE = "_environment"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import itertools
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
@@ -13,8 +14,9 @@ from kernelgrid.text import without_ansi
 
 MAX_BYTES = 1 << 30
 MAX_DEPTH = 100
+_PIECE = 1 << 20
 
-_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_FORBIDDEN = [chr(code) for code in (*range(32), 0xFFFE, 0xFFFF) if chr(code) not in "\t\n\r"]
 _FORBIDDEN_REFERENCE = re.compile(
     r"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcef]|1[\da-f]));", re.I
 )
@@ -27,41 +29,56 @@ class NotJUnit(Exception):
 def parse(path: Path) -> tuple[Element, str]:
     """The root, and why the file ends early if it does. Unfinished test cases are left out."""
     builder, parser = TreeBuilder(), expat.ParserCreate("utf-8")
-    open_elements: list[Element] = []
-    roots: list[Element] = []
-
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        if len(open_elements) >= MAX_DEPTH:
-            raise NotJUnit(f"its elements nest more than {MAX_DEPTH} deep")
-        if not roots and tag not in ("testsuite", "testsuites"):
-            raise NotJUnit(f"its root is <{tag}>, not <testsuites> or <testsuite>")
-        open_elements.append(builder.start(tag, attributes))
-        roots[:] = open_elements[:1]
-
-    def end(tag: str) -> None:
-        open_elements.pop()
-        builder.end(tag)
-
-    def refuse_entity(name: str, *_: object) -> None:
-        raise NotJUnit(f"it declares the entity {name!r}, and no entity is ever expanded")
-
+    top = builder.start("", {})  # so that the tree can be looked at as it grows
+    # No Python runs per element, which makes a large file several times quicker.
     parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, refuse_entity
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, _refuse_entity
+    data, damage = _text(path).encode(errors="replace"), ""
     try:
-        parser.Parse(_text(path).encode(errors="replace"), True)
+        for start in range(0, len(data), _PIECE):
+            parser.Parse(data[start : start + _PIECE], False)
+            _check(top, _last_children(top))
+        parser.Parse(b"", True)
     except expat.ExpatError as error:
-        if not roots:
+        if not len(top):
             raise NotJUnit(f"it is not XML ({error})") from None
-        for parent, child in itertools.pairwise(open_elements):
-            if child.tag == "testcase":
-                parent.remove(child)
-        return roots[0], f"{path.name} is cut short or damaged ({error})"
-    return roots[0], ""
+        damage = f"{path.name} is cut short or damaged ({error})"
+        builder.start("", {})  # it lands in the innermost element that is still open
+        unfinished = list(itertools.islice(_last_children(top), MAX_DEPTH + 1))
+        for parent, child in itertools.pairwise(unfinished):
+            if child.tag in ("testcase", ""):
+                del parent[-1]
+    _check(top, _levels(top))
+    return top[0], damage
+
+
+def _refuse_entity(name: str, *_: object) -> None:
+    raise NotJUnit(f"it declares the entity {name!r}, and no entity is ever expanded")
+
+
+def _check(top: Element, levels: Iterator[object]) -> None:
+    if len(top) and top[0].tag not in ("testsuite", "testsuites"):
+        raise NotJUnit(f"its root is <{top[0].tag}>, not <testsuites> or <testsuite>")
+    if list(itertools.islice(levels, MAX_DEPTH, MAX_DEPTH + 1)):
+        raise NotJUnit(f"its elements nest more than {MAX_DEPTH} deep")
+
+
+def _last_children(element: Element) -> Iterator[Element]:
+    while len(element):
+        yield (element := element[-1])
+
+
+def _levels(top: Element) -> Iterator[list[Element]]:
+    level = [top]
+    while level := [child for element in level if len(element) for child in element]:
+        yield level
 
 
 def _text(path: Path) -> str:
     try:
+        if not path.is_file():
+            raise NotJUnit("it is not a regular file")
         if path.stat().st_size > MAX_BYTES:
             raise NotJUnit(f"it is larger than {MAX_BYTES >> 30} GiB")
         text = _decode(path.read_bytes()).lstrip("\ufeff \t\r\n")
@@ -70,7 +87,9 @@ def _text(path: Path) -> str:
     # Producers copy what tests print, although XML forbids control characters in any form.
     text = without_ansi(re.sub(r"&#(?:0*27|x0*1[bB]);", "\x1b", text))
     text = _FORBIDDEN_REFERENCE.sub(lambda match: match[0][1:-1], text)
-    return _FORBIDDEN.sub(lambda match: ascii(match[0])[1:-1], text)
+    for character in _FORBIDDEN:  # far quicker than one regular expression
+        text = text.replace(character, ascii(character)[1:-1])
+    return text
 
 
 def _decode(data: bytes) -> str:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from xml.sax.saxutils import escape, quoteattr
 
 from kernelgrid.junit import COLUMN_FIELDS, PREFIX, STATE_SUITE
 from kernelgrid.results import FORMAT, Column, Result
@@ -21,13 +21,16 @@ _ELEMENTS = {
     "skipped": "skipped",
     "unsupported": "skipped",
 }
+_IN_TEXT = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+_IN_ATTRIBUTE = _IN_TEXT | {'"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
+_needs_escaping = re.compile(f"[{''.join(_IN_ATTRIBUTE)}]").search
 
 
-def document(suites: Iterable[tuple[Column, str]]) -> str:
-    lines = ['<?xml version="1.0" encoding="utf-8"?>', '<testsuites name="kernelgrid">']
+def document(suites: Iterable[tuple[Column, str]]) -> Iterator[str]:
+    yield '<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="kernelgrid">\n'
     for column, suite in suites:
-        lines += _suite(column, suite)
-    return "\n".join([*lines, "</testsuites>", ""])
+        yield "".join(_suite(column, suite))
+    yield "</testsuites>\n"
 
 
 def suite_names(column: Column) -> list[str]:
@@ -38,7 +41,7 @@ def suite_names(column: Column) -> list[str]:
 
 def _suite(column: Column, suite: str) -> Iterator[str]:
     tests = column.suites[suite] if suite != STATE_SUITE else {column.state: _state(column)}
-    counts = Counter(_ELEMENTS.get(result.status) for result in tests.values())
+    counts = Counter([_ELEMENTS.get(result.status) for result in tests.values()])
     name = f"{column.name}.{suite}"
     yield "<testsuite{}>".format(
         _attributes(
@@ -54,10 +57,14 @@ def _suite(column: Column, suite: str) -> Iterator[str]:
     ours = {"format": str(FORMAT), "env": column.name, "suite": suite, "sdk": " ".join(column.sdk)}
     ours |= {field: getattr(column, field) for field in COLUMN_FIELDS}
     ours |= {f"version.{package}": version for package, version in column.versions.items()}
+    ours |= {f"shard.{shard}": run for shard, run in sorted(column.shards.items())}
     yield _properties({PREFIX + key: value for key, value in ours.items() if value})
+    opening = f'\n<testcase classname="{_escape(name)}" name="'
     for test, result in tests.items():
-        yield _case(name, test, result, column.run)
-    yield "</testsuite>"
+        head = f'{opening}{_escape(test)}" time="{result.seconds:.4f}"'
+        body = _body(result, column.run)
+        yield f"{head}>{body}</testcase>" if body else f"{head}/>"
+    yield "\n</testsuite>\n"
 
 
 def _state(column: Column) -> Result:
@@ -66,28 +73,37 @@ def _state(column: Column) -> Result:
     return Result("skipped" if is_harmless else "error", column.reason, run=column.run)
 
 
-def _case(classname: str, test: str, result: Result, run: str) -> str:
+def _body(result: Result, run: str) -> str:
+    has_more = result.properties or result.message or result.details or result.output
+    if result.status == "passed" and result.run == run and not has_more:
+        return ""
     properties = {k: v for k, v in result.properties.items() if not k.startswith(PREFIX)}
     if result.run != run:
         properties[f"{PREFIX}run"] = result.run
     body = ""
     if element := _ELEMENTS.get(result.status):
-        attributes = _attributes(type=result.status, message=result.message)
-        body = f"<{element}{attributes}>{escape(clean(result.details))}</{element}>"
+        attributes = f' type="{result.status}"{_attributes(message=result.message)}'
+        body = f"<{element}{attributes}>{_escape(result.details, _IN_TEXT)}</{element}>"
     else:
         extras = {"message": result.message, "details": result.details}
         extras["status"] = "" if result.status == "passed" else result.status
         properties |= {PREFIX + key: value for key, value in extras.items() if value}
     if result.output:
-        body += f"<system-out>{escape(clean(result.output))}</system-out>"
-    attributes = _attributes(classname=classname, name=test, time=f"{result.seconds:.4f}")
-    return f"<testcase{attributes}>{_properties(properties)}{body}</testcase>"
+        body += f"<system-out>{_escape(result.output, _IN_TEXT)}</system-out>"
+    return _properties(properties) + body
 
 
 def _properties(values: Mapping[str, str]) -> str:
-    entries = (f"<property{_attributes(name=k, value=v)}/>" for k, v in values.items())
+    entries = [f'<property name="{_escape(k)}" value="{_escape(v)}"/>' for k, v in values.items()]
     return f"<properties>{''.join(entries)}</properties>" if values else ""
 
 
 def _attributes(**values: object) -> str:
-    return "".join(f" {k}={quoteattr(clean(str(v)))}" for k, v in values.items() if v != "")
+    return "".join(f' {k}="{_escape(str(v))}"' for k, v in values.items() if v != "")
+
+
+def _escape(text: str, references: Mapping[str, str] = _IN_ATTRIBUTE) -> str:
+    if _needs_escaping(text := clean(text)):
+        for character, reference in references.items():
+            text = text.replace(character, reference)
+    return text

@@ -1,1 +1,44 @@
-"""The views of a matrix: terminal, HTML, Markdown and JSON."""
+"""The views of a matrix: terminal, HTML, Markdown, JSON and badges."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+from kernelgrid import changes
+from kernelgrid.causes import Cause, group
+from kernelgrid.matrix import Matrix
+
+
+@dataclass
+class Report:
+    """A matrix, with what more than one view wants to say about it."""
+
+    matrix: Matrix
+    since_baseline: list[changes.Change] | None = None
+
+    @functools.cached_property
+    def causes(self) -> list[Cause]:
+        return group(self.matrix, self.matrix.failures)
+
+    @functools.cached_property
+    def known(self) -> list[Cause]:
+        return group(self.matrix, self.matrix.having(["xfailed"]))
+
+    @functools.cached_property
+    def turns(self) -> list[str]:
+        return changes.describe_turns(changes.along_versions(self.matrix))
+
+    @functools.cached_property
+    def news(self) -> dict[str, list[str]]:
+        """Lines under headings: what differs from the baseline, and between versions."""
+        news = changes.describe(self.since_baseline or [])
+        return news | ({"From version to version": self.turns} if self.turns else {})
+
+    @property
+    def regressions(self) -> int:
+        return sum(change.kind == "regression" for change in self.since_baseline or ())
+
+
+def at_most(lines: list[str], most: int) -> list[str]:
+    return lines[:most] + [f"and {len(lines) - most} more"] * (len(lines) > most)

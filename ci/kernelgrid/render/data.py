@@ -1,15 +1,16 @@
-"""matrix.json."""
+"""Writes matrix.json. `matrix_file` describes it, and reads it back."""
 
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
-from kernelgrid.matrix import Matrix, rerun
-from kernelgrid.results import FORMAT, Column, Result
+from kernelgrid.matrix import Finding, Matrix
+from kernelgrid.results import BAD, FORMAT, Column, Result
 
-_OPTIONAL = ("reason", "run", "started", "commit", "chip", "driver")
-_FIGURES = (
+DESCRIPTIONS = ("reason", "run", "started", "commit", "vendor", "chip", "driver")
+FIGURES = (
     "budget_used",
     "precision",
     "microseconds",
@@ -21,22 +22,29 @@ _FIGURES = (
 )
 _TEXTS = ("backend", "error_map")
 
+_encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 
-def render(matrix: Matrix) -> str:
-    results: dict[str, dict[str, dict[str, Any]]] = {}
-    for column in matrix.columns.values():
-        for suite, test, result in column.results():
-            entry = _result(column, result)
-            if result.bad and (command := rerun(column, suite, test)):
-                entry["rerun"] = command
-            results.setdefault(suite, {}).setdefault(test, {})[column.name] = entry
+
+def render(matrix: Matrix) -> Iterator[str]:
+    """A test to a line, so that the whole is never in memory."""
     envs = {name: _env(column) for name, column in matrix.columns.items()}
-    data = {"format": FORMAT, "envs": envs, "results": dict(sorted(results.items()))}
-    return json.dumps(data, allow_nan=False) + "\n"
+    yield f'{{"format": {FORMAT},\n"envs": {_encode(envs)},\n"results": {{'
+    for number, (suite, rows) in enumerate(matrix.rows.items()):
+        yield f"{',' * bool(number)}\n{_encode(suite)}: {{"
+        columns = [(c, c.suites[suite]) for c in matrix.columns.values() if suite in c.suites]
+        for index, test in enumerate(test for tests in rows.values() for test in tests):
+            cells = {
+                column.name: _result(column, suite, test, result)
+                for column, tests in columns
+                if (result := tests.get(test))
+            }
+            yield f"{',' * bool(index)}\n{_encode(test)}: {_encode(cells)}"
+        yield "}"
+    yield "}}\n"
 
 
 def _env(column: Column) -> dict[str, Any]:
-    known = {name: value for name in _OPTIONAL if (value := getattr(column, name))}
+    known = {name: value for name in DESCRIPTIONS if (value := getattr(column, name))}
     return {
         "state": column.state,
         "evidence": column.evidence,
@@ -45,16 +53,17 @@ def _env(column: Column) -> dict[str, Any]:
     }
 
 
-def _result(column: Column, result: Result) -> dict[str, Any]:
-    entry: dict[str, Any] = {
-        "status": result.status,
-        "message": result.message,
-        "seconds": round(result.seconds, 4),
-    }
-    entry |= {name: value for name in _FIGURES if (value := result.figure(name)) is not None}
-    entry |= {name: result.properties[name] for name in _TEXTS if name in result.properties}
-    if column.evidence_of(result) != column.evidence:
-        entry["evidence"] = column.evidence_of(result)
+def _result(column: Column, suite: str, test: str, result: Result) -> dict[str, Any]:
+    entry = {"status": result.status, "message": result.message, "seconds": result.seconds}
+    if properties := result.properties:
+        for name in FIGURES:
+            if name in properties and (value := result.figure(name)) is not None:
+                entry[name] = value
+        entry |= {name: properties[name] for name in _TEXTS if name in properties}
+        if column.evidence_of(result) != column.evidence:
+            entry["evidence"] = column.evidence_of(result)
     if result.run != column.run:
         entry["run"] = result.run
+    if result.status in BAD and (command := Finding(column, suite, test, result).rerun):
+        entry["rerun"] = command
     return entry

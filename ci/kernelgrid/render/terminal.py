@@ -2,128 +2,186 @@
 
 from __future__ import annotations
 
-import textwrap
+import itertools
+import string
 from collections import Counter
 from collections.abc import Iterator
 
 from rich import box
-from rich.console import Console
+from rich.cells import cell_len
 from rich.table import Table
 from rich.text import Text
 
-from kernelgrid.matrix import Cell, Matrix, rerun, sdk_versions, total
-from kernelgrid.results import BAD, GOOD, Column, Result
+from kernelgrid.console import console, counts, show
+from kernelgrid.matrix import Cell, Finding, Matrix, sdk_versions
+from kernelgrid.render import Report, at_most, table
+from kernelgrid.render.table import Row
+from kernelgrid.results import Column, Result
 
-_MOST_ROWS = 50  # beyond this, the rows of a suite in which nothing is bad fold into one
+_MOST_ROWS = 50
 _MOST_IN_FULL = 3  # up to this many failures come with traceback and output
-_MOST_REASONS = 8
-_COLUMN_WIDTH, _NAME_WIDTH = 16, 30
+_MOST_APART = 10  # up to this many come each with its own message
+_MOST_CAUSES, _MOST_COMMANDS = 50, 500
+_MOST_REASONS, _MOST_NEWS = 8, 12
+_NAME_WIDTH = 24  # the least that is left for the names of rows
+_KEYS = string.ascii_letters + string.digits
+_MARKS = {
+    "D": ("bold green", "passed on the device"),
+    "+": ("green", "passed elsewhere"),
+    "F": ("bold red", "bad"),
+    "x": ("yellow", "known failures"),
+    "-": ("dim", "none ran"),
+}
 
-Rows = dict[str, dict[str, dict[str, Cell]]]
+
+def show_report(report: Report) -> None:
+    matrix = report.matrix
+    _show_failures(report)
+    show_news(report.news, _MOST_NEWS)
+    rows = table.rows(matrix, _MOST_ROWS)
+    if _width_with_counts(rows, matrix.reported) <= console().width:
+        console().print(_table(rows, matrix.reported) if matrix.reported else "No results.")
+        for column in matrix.reported:
+            _show_column(matrix, column, "")
+    else:
+        _show_grids(matrix, rows)
+    if matrix.absent:
+        show(Text(f"absent (declared, never reported): {', '.join(matrix.absent)}", "dim"))
+    for entry in matrix.unused_entries:
+        show(Text(f"expected.toml has an entry that matches nothing: {entry}", "yellow"))
+    for warning in matrix.warnings:
+        show(Text(warning, "yellow"))
 
 
-def show(matrix: Matrix, console: Console) -> None:
-    _show_failures(matrix, console)
-    rows = _folded(matrix.rows())
-    columns = matrix.reported
-    at_once = max(1, (console.width - _NAME_WIDTH) // _COLUMN_WIDTH)
-    for start in range(0, len(columns), at_once):
-        console.print(_table(rows, columns[start : start + at_once]))
+def show_news(news: dict[str, list[str]], most: int) -> None:
+    for heading, lines in news.items():
+        show(Text(heading, "bold red" if heading.startswith("Regressions") else "bold"))
+        show("\n".join(at_most(lines, most)) + "\n", indent=4)
+
+
+def _show_failures(report: Report) -> None:
+    run = report.matrix.run
+    causes = [
+        (cause, findings)
+        for cause in report.causes
+        if (findings := [f for f in cause.findings if not run or f.result.run == run])
+    ]
+    count = sum(len(findings) for cause, findings in causes if cause.status != "missing")
+    commands_left = _MOST_COMMANDS
+    for cause, findings in causes[:_MOST_CAUSES]:
+        if count <= _MOST_APART and (cause.status != "missing" or len(findings) == 1):
+            for finding in findings:
+                _show_failure(finding, in_full=count <= _MOST_IN_FULL)
+            continue
+        show(Text.assemble((cause.status.upper(), "bold red"), f" {len(findings)} x {cause.where}"))
+        show("\n".join(findings[0].result.message.splitlines()[:8]), indent=4)
+        if cause.status != "missing":  # those share one cause, and there can be thousands
+            lines = [f"rerun: {f.rerun}" if f.rerun else _place(f) for f in findings]
+            show("\n".join(at_most(lines, max(3, commands_left))), indent=4, wrap=False)
+            commands_left -= len(lines)
+        show("")
+    if len(causes) > _MOST_CAUSES:
+        show(f"and {len(causes) - _MOST_CAUSES} more causes, which the page lists\n")
+
+
+def _show_failure(finding: Finding, *, in_full: bool) -> None:
+    result = finding.result
+    show(Text.assemble((result.status.upper(), "bold red"), f" {_place(finding)}"))
+    lines = result.message.splitlines()[:8]
+    if in_full:
+        story = result.details if lines and lines[0] in result.details else result.message
+        parts = dict.fromkeys([story, result.details, result.output.rstrip()])
+        lines = "\n\n".join(filter(None, parts)).splitlines()
+    show("\n".join(lines), indent=4)
+    show(f"rerun: {finding.rerun}\n" if finding.rerun else "", indent=4, wrap=False)
+
+
+def _place(finding: Finding) -> str:
+    return f"{finding.column.name} {finding.name}"
+
+
+def _width_with_counts(rows: list[Row], columns: list[Column]) -> int:
+    names = max((cell_len(row.label) + 1 for row in rows), default=0)
+    return min(names, _NAME_WIDTH) + sum(_width(rows, column) + 1 for column in columns) + 2
+
+
+def _width(rows: list[Row], column: Column) -> int:
+    texts = [_head(column), *(_cell(row.cells.get(column.name), column) for row in rows)]
+    return max(cell_len(line) for text in texts for line in text.plain.splitlines())
+
+
+def _table(rows: list[Row], columns: list[Column]) -> Table:
+    widths = [_width(rows, column) for column in columns]
+    names = max((cell_len(row.label) + 1 for row in rows), default=0)
+    is_roomy = names + sum(widths) + 3 * len(widths) + 2 <= console().width
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, int(is_roomy)))
+    grid.add_column(overflow="fold")
     for column in columns:
-        _show_column(matrix, column, console)
-    if absent := [name for name, column in matrix.columns.items() if column.state == "absent"]:
-        console.print(Text(f"absent (declared, never reported): {', '.join(absent)}", "dim"))
-    for note in matrix.notes:
-        console.print(Text(note, "yellow"), soft_wrap=True)
+        grid.add_column(_head(column), no_wrap=True)
+    for suite, named in itertools.groupby(rows, lambda row: row.suite):
+        grid.add_row(Text(suite, "bold"))
+        for _, label, cells in named:
+            grid.add_row(Text(f" {label}"), *(_cell(cells.get(c.name), c) for c in columns))
+    return grid
 
 
-def counts(cell: Cell, separator: str = ", ") -> Text:
-    parts = (Text(f"{count} {status}", _style(status, cell)) for status, count in cell.parts)
-    return Text(separator).join(parts)
+def _head(column: Column) -> Text:
+    below = (column.evidence, "dim") if column.state == "ran" else (column.state, "red")
+    return Text.assemble(column.name, "\n", below)
 
 
-def _style(status: str, cell: Cell) -> str:
-    if status in BAD:
-        return "bold red"
-    if status in GOOD:
-        return "green" if cell.verdict == "good" else ""
-    return "yellow" if status == "xfailed" else "dim"
-
-
-def _show_failures(matrix: Matrix, console: Console) -> None:
-    failures = [f for f in matrix.failures() if not matrix.run or f[3].run == matrix.run]
-    # Tests that never ran share one cause, and there can be thousands.
-    unrun = Counter((c.name, s, r.message) for c, s, _, r in failures if r.status == "missing")
-    failures = [failure for failure in failures if failure[3].status != "missing"]
-    for column, suite, test, result in failures:
-        head = Text.assemble((result.status.upper(), "bold red"), f" {column.name} {suite}::{test}")
-        lines = result.message.splitlines()[:8]
-        if len(failures) <= _MOST_IN_FULL:
-            is_told = lines and lines[0] in result.details
-            story = result.details if is_told else result.message
-            parts = dict.fromkeys([story, result.details, result.output.rstrip()])
-            lines = "\n\n".join(filter(None, parts)).splitlines()
-        if command := rerun(column, suite, test):
-            lines.append(f"rerun: {command}")
-        console.print(head, soft_wrap=True)
-        console.print(Text(_indent("\n".join(lines)) + "\n"), soft_wrap=True)
-    for (name, suite, message), count in unrun.items():
-        line = Text.assemble(("MISSING", "bold red"), f" {name} {suite}: {count} x {message}")
-        console.print(line, soft_wrap=True)
-
-
-def _folded(rows: Rows) -> Rows:
-    if sum(map(len, rows.values())) <= _MOST_ROWS:
-        return rows
-    folded: Rows = {}
-    for suite, named in rows.items():
-        bad = [n for n, cells in named.items() if any(c.verdict == "bad" for c in cells.values())]
-        folded[suite] = {name: named[name] for name in bad[:_MOST_ROWS]}
-        rest = [cells for name, cells in named.items() if name not in folded[suite]]
-        label = f"{len(rest)} {'other ' * bool(bad)}rows"
-        for env, cell in (pair for cells in rest for pair in cells.items()):
-            summed = folded[suite].setdefault(label, {}).setdefault(env, Cell())
-            summed.counts += cell.counts
-            summed.evidence = summed.evidence or cell.evidence
-    return folded
-
-
-def _table(rows: Rows, columns: list[Column]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    table.add_column(overflow="fold")
-    for column in columns:
-        below = (column.evidence, "dim") if column.state == "ran" else (column.state, "red")
-        head = Text.assemble(column.name, "\n", below)
-        table.add_column(head, overflow="fold", min_width=_COLUMN_WIDTH - 2)
-    for suite, named in rows.items():
-        table.add_row(Text(suite, "bold"))
-        in_one_file = len({name.partition("::")[0] for name in named}) == 1
-        for name, cells in named.items():
-            label = (in_one_file and name.partition("::")[2]) or name
-            table.add_row(Text(f" {label}"), *(_cell(cells.get(c.name)) for c in columns))
-    return table
-
-
-def _cell(cell: Cell | None) -> Text:
+def _cell(cell: Cell | None, column: Column) -> Text:
     if cell is None:
         return Text("-", "dim")
-    return counts(cell, "\n") + Text(f"\non the {cell.evidence}" if cell.evidence else "", "yellow")
+    weaker = f"\non the {cell.evidence}" if cell.evidence != column.evidence else ""
+    return counts(cell, "\n") + Text(weaker, "yellow")
 
 
-def _show_column(matrix: Matrix, column: Column, console: Console) -> None:
-    cell = total(column)
-    line = Text.assemble((column.name, "bold"), ": ")
+def _show_grids(matrix: Matrix, rows: list[Row]) -> None:
+    """A mark for each cell, where counts would not fit. A letter stands for each environment."""
+    width = console().width
+    at_once = max(1, min(len(_KEYS), (width - _NAME_WIDTH) // 2))
+    for start in range(0, len(matrix.reported), at_once):
+        columns = matrix.reported[start : start + at_once]
+        longest = max((cell_len(row.label) + 1 for row in rows), default=0)
+        room = min(longest, max(_NAME_WIDTH, min(width, 80) - 2 * len(columns)))
+        show(Text(f"{'':{room}} {' '.join(_KEYS[: len(columns)])}", "bold"), wrap=False)
+        for suite, named in itertools.groupby(rows, lambda row: row.suite):
+            show(Text(suite, "bold"))
+            for _, label, cells in named:
+                line = Text(f" {label}" if len(label) < room else f" …{label[2 - room :]}")
+                line.truncate(room, pad=True)
+                marks = (_mark(cells.get(column.name)) for column in columns)
+                show(Text(" ").join([line, *marks]), wrap=False)
+        legend = (Text.assemble((m, style), f" {means}") for m, (style, means) in _MARKS.items())
+        show(Text.assemble("\n", Text(", ").join(legend), "\n"))
+        for key, column in zip(_KEYS, columns, strict=False):
+            _show_column(matrix, column, key)
+
+
+def _mark(cell: Cell | None) -> Text:
+    if cell is None:
+        return Text(" ")
+    mark = {"good": "D" if cell.evidence == "device" else "+", "bad": "F"}.get(cell.verdict, "-")
+    mark = "x" if cell.counts["xfailed"] and mark != "F" else mark
+    return Text(mark, _MARKS[mark][0])
+
+
+def _show_column(matrix: Matrix, column: Column, key: str) -> None:
+    cell = matrix.totals[column.name]
+    line = Text.assemble((f"{key} {column.name}".lstrip(), "bold"), ": ")
     if column.state != "ran":
         line.append(column.state + (", " if cell.counts else ""), "red")
     line += counts(cell) if cell.counts or column.state != "ran" else Text("no results", "yellow")
-    if facts := list(filter(None, [column.chip, *sdk_versions(column)])):
+    evidence = column.evidence if key and cell.counts else ""  # a grid has no room for it
+    if facts := list(filter(None, [evidence, column.chip, *sdk_versions(column)])):
         line.append(f" ({', '.join(facts)})", "dim")
-    console.print(line, soft_wrap=True)
+    show(line)
 
     reasons = Counter((result.status, result.message) for result in _worth_a_reason(column, cell))
     lines = [f"{n} {status}: {why}" for (status, why), n in reasons.most_common(_MOST_REASONS)]
     for text in filter(None, [column.reason, matrix.earlier(column), *lines]):
-        console.print(Text(_indent(text)), soft_wrap=True)
+        show(text, indent=4)
 
 
 def _worth_a_reason(column: Column, whole: Cell) -> Iterator[Result]:
@@ -135,7 +193,3 @@ def _worth_a_reason(column: Column, whole: Cell) -> Iterator[Result]:
         if whole.verdict == "neither":
             statuses.add("unsupported")
         yield from (result for result in tests.values() if result.status in statuses)
-
-
-def _indent(text: str) -> str:
-    return textwrap.indent(text, "    ")

@@ -172,6 +172,8 @@ class Collection:
             )
 
         suite, only = self._suite.name, self._job.plan.only
+        if whole and not self._job.plan.shard.has(suite, test):
+            return False
         if self._wanted_paths and not any(p == "." or picks(p, test) for p in self._wanted_paths):
             return False
         return not only or any(

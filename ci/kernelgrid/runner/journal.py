@@ -18,6 +18,7 @@ Any number of processes append to it, each event in one write, as it happens.
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import errno
 import os
 from collections.abc import Iterator
@@ -31,6 +32,8 @@ from kernelgrid.results import WHOLE_SUITE, Result
 from kernelgrid.unpatched import real
 
 Event = dict[str, Any]
+
+_RESULT_FIELDS = [field.name for field in dataclasses.fields(Result)]
 
 ENVIRONMENT = "_environment"  # the journal of what belongs to no suite; none can have this name
 
@@ -56,7 +59,7 @@ class Journal:
             raise WriteError(self.path, error) from None
 
     def add_result(self, test: str, result: Result, **fields: object) -> None:
-        filled = {name: value for name, value in vars(result).items() if value}
+        filled = {name: value for name in _RESULT_FIELDS if (value := getattr(result, name))}
         self.add("result", test=test, result=filled, **fields)
 
     def new_events(self) -> Iterator[Event]:

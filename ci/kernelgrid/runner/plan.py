@@ -11,6 +11,7 @@ from pathlib import Path
 from kernelgrid.hardware.base import Device
 from kernelgrid.known import Known, judge
 from kernelgrid.results import Result
+from kernelgrid.shards import Shard
 
 Variables = dict[str, str | None]
 
@@ -38,6 +39,7 @@ class Plan:
     suites: list[SuitePlan]  # longest first
     pytest_args: list[str]
     only: list[str]
+    shard: Shard
     known: list[Known]
     imports: list[str]
     preload: list[str]
@@ -60,7 +62,7 @@ class Plan:
         data = json.loads(text)
         for key, kind in (("suites", SuitePlan), ("known", Known), ("devices", Device)):
             data[key] = [kind(**item) for item in data[key]]
-        return cls(**data)
+        return cls(**data | {"shard": Shard(**data["shard"])})
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ class PytestSuite(Suite):
     def _insist_on_tests(self) -> None:
         """A suite that finds no test must not drop out of the matrix unseen."""
         ledger = self.ledger
-        is_narrowed = self.plan.pytest_args or self.plan.only
+        is_narrowed = self.plan.pytest_args or self.plan.only or self.plan.shard.count > 1
         is_empty = not is_narrowed or (ledger.saw_every_file and not ledger.deselected)
         if ledger.stopped and not self._has_collected and WHOLE_SUITE not in ledger.results:
             reason = f"not all tests were collected: {ledger.stopped}"

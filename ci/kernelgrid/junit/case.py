@@ -1,0 +1,81 @@
+"""One <testcase> to a Result, in every dialect."""
+
+from __future__ import annotations
+
+import math
+import sys
+from xml.etree.ElementTree import Element
+
+from kernelgrid.results import Result
+from kernelgrid.text import MESSAGE_CAP, clean, clip, last_lines
+
+_ELEMENTS = {"error": "error", "failure": "failed", "skipped": "skipped"}  # worst first
+_NOT_RUN = ("notrun", "disabled", "skipped", "suppressed")
+_FAILED = ("fail", "failed", "failure", "error")
+
+
+def result_of(case: Element) -> Result:
+    result = Result("passed", "", "", "", number(case.get("time")), "", {})
+    if len(case):
+        _read_children(case, result)
+    if ("status" in case.attrib or "result" in case.attrib) and not result.bad:
+        for word in (case.get("status", "").lower(), case.get("result", "").lower()):
+            if word in _FAILED or (word in _NOT_RUN and result.good):
+                result.status, result.message = "failed" if word in _FAILED else "skipped", word
+    return result
+
+
+def _read_children(case: Element, result: Result) -> None:
+    result.output, result.properties = output_of(case), properties_of(case)
+    if (verdict := verdict_of(case)) is not None:
+        result.status, result.message = _ELEMENTS[verdict.tag], message_of(verdict)
+        result.details = _story([p for p in case if p.tag in ("error", "failure")] or [verdict])
+        if verdict.tag == "skipped" and "xfail" in verdict.get("type", "").lower():
+            result.status = "xfailed"
+        elif result.message.startswith("[XPASS(strict)]"):
+            result.status = "xpassed"
+        elif result.message == "Unable to find executable":  # CTest fails it, but writes a skip
+            result.status = "error"
+    elif tries := [part for part in case if part.tag.startswith(("flaky", "rerun"))]:
+        # Surefire's rerunFailure is a try that failed and was never made good.
+        result.status = "flaky" if tries[-1].tag.startswith("flaky") else "failed"
+        result.message, result.details = message_of(tries[0]), _story(tries)
+
+
+def _story(verdicts: list[Element]) -> str:
+    texts = [
+        verdict.text or verdict.get("message", "") * bool(verdicts[1:]) for verdict in verdicts
+    ]
+    return clip("\n\n".join(texts))
+
+
+def verdict_of(element: Element) -> Element | None:
+    for tag in _ELEMENTS:
+        if (child := element.find(tag)) is not None:
+            return child
+    return None
+
+
+def message_of(verdict: Element) -> str:
+    return clip(verdict.get("message") or last_lines(verdict.text or ""), MESSAGE_CAP)
+
+
+def output_of(element: Element) -> str:
+    parts = [part.text for part in element if part.tag.startswith("system-") and part.text]
+    return clip("\n".join(parts)) if parts else ""
+
+
+def properties_of(element: Element) -> dict[str, str]:
+    return {
+        sys.intern(clean(entry.get("name", ""))): clip(entry.get("value") or entry.text or "")
+        for group in element.findall("properties")
+        for entry in group
+    }
+
+
+def number(text: str | None) -> float:
+    try:
+        value = float(text or 0)
+    except ValueError:
+        return 0.0
+    return value if 0 < value < math.inf else 0.0

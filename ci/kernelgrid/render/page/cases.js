@@ -1,0 +1,75 @@
+// One result in full, in a dialog.
+
+const FIGURES = new Map([
+  ["microseconds", ["median time", " µs"]],
+  ["tflops", ["rate", " TFLOPS"]],
+  ["gb_per_s", ["rate", " GB/s"]],
+  ["shared_memory", ["shared memory", " bytes"]],
+  ["precision", ["declared precision", ""]],
+  ["known", ["status, were it not listed", ""]],
+]);
+// By the map's digit. They darken in order, so the picture also reads in grey.
+const HEAT = [
+  "#f4f6f8", "#d5dee8", "#fdc171", "#f99441", "#ec6229", "#cd3527", "#a0162f", "#6f0c38", "#430a35", "#1c0620",
+];
+
+function showCase(column, test) {
+  const note = noteOf(column, test);
+  const dialog = byId("case");
+  const part = (heading, content) => (content ? [el("h3", {}, heading), content] : []);
+  const text = (value) => value && el("pre", {}, value);
+  const change = column.changes.get(test);
+  dialog.replaceChildren(
+    el("div", { className: "beside" },
+      el("h2", { id: "case-title" }, nameOf(test)),
+      button("action", () => dialog.close(), "Close")),
+    el("p", {}, el("b", {}, statusOf(column, test)), ` on ${column.name} `,
+      evidenceTag(note.evidence || column.evidence),
+      note.isEarlier && " from an earlier run",
+      change && ` · since the baseline: ${change.how}`),
+    ...part("Message", text(note.message)),
+    ...part("Run it again", copyable(commandOf(column, test))),
+    ...part("Where the error lies", errorMap(note.properties.get("error_map"))),
+    ...part("Figures", figures(column, test)),
+    ...part("Details", text(note.details !== note.message && note.details)),
+    ...part("Output", text(note.output)),
+  );
+  dialog.showModal();
+}
+
+function copyable(command) {
+  if (!command) return null;
+  const text = el("pre", { className: "command" }, command);
+  const copy = button("action", async () => {
+    getSelection().selectAllChildren(text); // for where there is no clipboard
+    await navigator.clipboard?.writeText(command).then(() => copy.replaceChildren("Copied"), () => {});
+  }, "Copy");
+  return el("div", { className: "beside" }, text, copy);
+}
+
+function errorMap(digits) {
+  if (!/^\d+(\/\d+)*$/.test(digits ?? "")) return null;
+  const lines = digits.split("/");
+  const canvas = el("canvas", { width: lines[0].length, height: lines.length, role: "img" });
+  const wrong = digits.replace(/[01/]/g, "").length;
+  canvas.ariaLabel = `${wrong} of ${lines.join("").length} regions of the output are over the limit`;
+  const pen = canvas.getContext("2d");
+  lines.forEach((line, y) => [...line].forEach((digit, x) => {
+    pen.fillStyle = HEAT[digit];
+    pen.fillRect(x, y, 1, 1);
+  }));
+  const key = "The output, with its last axis across. Pale grey is within the limit; each darker shade is 4 times further out.";
+  return el("div", {}, canvas, el("small", {}, key));
+}
+
+function figures(column, test) {
+  const used = column.budget[test];
+  const pairs = [["test time", `${number(column.ms[test])} ms`]];
+  const share = used > 10 ? `${number(Math.round(used))} times` : `${Math.round(used * 100)}%`;
+  if (used != null) pairs.push(["error budget used", share]);
+  for (const [name, value] of noteOf(column, test).properties) {
+    const [label, unit] = FIGURES.get(name) ?? [name, ""];
+    if (name !== "error_map") pairs.push([label, value + unit]);
+  }
+  return el("dl", {}, pairs.flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
+}
