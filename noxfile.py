@@ -12,6 +12,7 @@
 """`nox` runs the matrix; `nox -s tests lint` checks the project itself."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -39,9 +40,23 @@ def tools(session: nox.Session) -> str:
     return str(venv.python.parent)
 
 
+def system_packages(session: nox.Session) -> None:
+    """What the tests need beyond Python. Only root gets them installed, as in a container."""
+    programs = {"chromium": "google-chrome", "curl": "curl", "gcc": "cc", "git": "git", "jq": "jq"}
+    missing = [
+        name for name, other in programs.items() if not any(map(shutil.which, (name, other)))
+    ]
+    if missing and os.geteuid() == 0 and shutil.which("apt-get"):
+        session.run("apt-get", "update", silent=True)
+        session.run("apt-get", "install", "--yes", "--no-install-recommends", *missing, silent=True)
+    elif missing:
+        session.warn(f"some tests will fail until you install: {', '.join(missing)}")
+
+
 @nox.session(python=False, default=False)
 def tests(session: nox.Session) -> None:
     """Run the project's own tests."""
+    system_packages(session)
     session.run(f"{tools(session)}/pytest", "-n", "auto", *session.posargs)
 
 
@@ -52,9 +67,30 @@ def audit(session: nox.Session) -> None:
 
 
 @nox.session(python=False, default=False)
+def bench(session: nox.Session) -> None:
+    """Measure kernelgrid beside the tools that it stands on."""
+    session.run(f"{tools(session)}/python", "-m", "benchmarks.speed", *session.posargs)
+
+
+@nox.session(python=False, default=False)
 def lint(session: nox.Session) -> None:
-    """Check style, types and the direction of imports."""
+    """Check style, types, the direction of imports, and the workflows."""
     folder = tools(session)
-    for command in ("ruff check", "ruff format --check", "mypy", "lint-imports"):
+    checks = ("ruff check", "ruff format --check", "mypy", "lint-imports")
+    for command in (*checks, "zizmor --offline --persona=pedantic .github/workflows"):
         tool, *arguments = command.split()
         session.run(f"{folder}/{tool}", *arguments)
+    session.run(actionlint(session))
+
+
+def actionlint(session: nox.Session) -> str:
+    """Its makers publish no wheel."""
+    prefix = session.cache_dir.absolute() / "actionlint"
+    program = shutil.which("actionlint") or str(prefix / "bin/actionlint")
+    if not os.path.exists(program):
+        conda = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
+        if not conda:
+            session.error("put actionlint on PATH; or micromamba or conda, to fetch it with")
+        channel = ("--override-channels", "--channel", "conda-forge")
+        session.run(conda, "create", "--quiet", "--yes", "-p", prefix, *channel, "actionlint")
+    return program

@@ -1,4 +1,7 @@
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -6,6 +9,15 @@ import pytest
 _OUTSIDE = ("CI", "COLUMNS", "FORCE_COLOR", "PYTHONPATH", "GPU_DEVICE_ORDINAL")
 _OUTSIDE_PREFIXES = ("KERNELGRID_", "NOX", "PYTEST_", "NEURON_", "GITHUB_")
 _OUTSIDE_SUFFIXES = ("_VISIBLE_DEVICES", "_NUM_THREADS")
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    """kernelgrid, as a user would get it."""
+    folder, repository = tmp_path_factory.mktemp("dist"), Path(__file__).parents[1]
+    build = [sys.executable, "-m", "uv", "build", "--quiet", "--wheel", "--out-dir", folder]
+    subprocess.run(build, cwd=repository, check=True)
+    return next(folder.glob("*.whl"))
 
 
 @pytest.fixture

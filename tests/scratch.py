@@ -9,9 +9,13 @@ import sys
 import textwrap
 import time
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import junitparser
+
+from kernelgrid.junit.write import document, suite_names
+from kernelgrid.results import Column, Result
 
 REPOSITORY = Path(__file__).parents[1]
 KERNELGRID = [sys.executable, "-m", "kernelgrid"]
@@ -23,6 +27,16 @@ def wait_until(condition, seconds=90):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
+
+
+def column(name, tests, **fields):
+    """One suite, `unit`. Each test has a status, or a Result."""
+    fields = {"evidence": "host", "run": "run", "started": "2026-01-01T00:00:00+00:00"} | fields
+    results = {
+        test: replace(Result(result) if isinstance(result, str) else result, run=fields["run"])
+        for test, result in tests.items()
+    }
+    return Column(name, suites={"unit": results} if results else {}, **fields)
 
 
 class Scratch:
@@ -48,6 +62,14 @@ class Scratch:
         parts = ["[suites.unit]", suite, "[envs.cpu]", env, more]
         self.write("ci/matrix.toml", "\n".join(map(textwrap.dedent, parts)))
 
+    def store(self, *columns, name="results.xml"):
+        """Writes columns as kernelgrid's own XML."""
+        suites = [(column, suite) for column in columns for suite in suite_names(column)]
+        return self.write(name, "".join(document(suites)))
+
+    def read(self, name):
+        return (self.root / name).read_text()
+
     def start(self, *command, **variables):
         return subprocess.Popen(
             command,
@@ -67,6 +89,11 @@ class Scratch:
         assert process.returncode == code, output
         assert "Traceback (most recent call last)" not in output or code == 1, output
         return output
+
+    def commit(self, folder="."):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        for step in (["init"], ["add", "--all"], [*identity, "commit", "--message", "test"]):
+            self.call("git", "-C", str(folder), *step, code=0)
 
     def kernelgrid(self, *arguments, code=0, **variables):
         return self.call(*KERNELGRID, *arguments, code=code, **variables)

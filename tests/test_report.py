@@ -1,8 +1,11 @@
 """`kernelgrid report`, and the files that it writes."""
 
+import re
 import shutil
 
 import pytest
+
+from scratch import column
 
 
 @pytest.fixture
@@ -55,3 +58,51 @@ def test_names_and_messages_stay_text(project):
     assert "<img>" not in page + table
     assert "<script> :smile:" not in page
     assert r"&lt;img&gt;\|x" in table
+
+
+PASS = '<testsuite name="s"><testcase name="t"/></testsuite>'
+
+
+@pytest.mark.parametrize(
+    ("files", "sources", "columns"),
+    [
+        (["gpu/a.xml", "gpu/b.xml", "cpu/a.xml"], ["gpu", "cpu"], ["cpu", "gpu"]),
+        (["all/gpu/a.xml", "all/cpu/a.xml"], ["all"], ["cpu", "gpu"]),
+        (["out/gpu.xml", "out/cpu.xml"], ["out/*.xml"], ["cpu", "gpu"]),
+        (["gpu/a.xml", "cpu/a.xml"], ["gpu/a.xml", "cpu/a.xml"], ["cpu", "gpu"]),
+        (["gpu/TEST-a.xml", "gpu/junit.xml"], ["gpu/*"], ["gpu"]),
+        (["junit.xml"], ["junit.xml"], ["junit"]),
+        (["b/1.xml", "b/2.xml", "o/1.xml"], ["gpu=b/*.xml", "cpu=o/"], ["cpu", "gpu"]),
+        (["a=b/1.xml"], ["a=b"], ["a=b"]),
+    ],
+)
+def test_foreign_files_name_their_columns(project, files, sources, columns):
+    for name in files:
+        project.write(name, PASS)
+    project.kernelgrid("report", *sources)
+    assert list(project.matrix["envs"]) == columns
+
+
+def test_a_folder_without_results_is_not_green(project):
+    project.write("cpu/a.xml", PASS)
+    project.write("gpu/log.txt")
+    assert "gpu holds no XML" in project.kernelgrid("report", "cpu", "gpu", code=1)
+
+
+def test_two_of_our_columns_cannot_be_given_one_name(project):
+    project.store(column("a", {"t": "passed"}), column("b", {"t": "passed"}))
+    assert "would mix a and b" in project.kernelgrid("report", "x=results.xml", code=2)
+
+
+def test_entries_that_match_nothing_are_named_once_every_test_has_run(project):
+    project.configure(more="[envs.later]")
+    project.write("tests/test_a.py", "def test_a(): assert 0\ndef test_b(): pass")
+    entry = '[[known]]\ntest = "{}"\nenvs = "{}"\nstatus = "failed"\nreason = "r"\n'
+    listed = [("*test_a", "cpu"), ("*test_gone", "cpu"), ("*test_a", "typo"), ("*other", "later")]
+    project.write("ci/expected.toml", "".join(entry.format(*one) for one in listed))
+
+    def unused(*arguments):
+        return re.findall("matches nothing: (.*)", project.run(*arguments))
+
+    assert unused("--", "-k", "test_b") == ["*test_a on typo"]
+    assert unused() == unused("--", "-k", "test_b") == ["*test_gone on cpu", "*test_a on typo"]

@@ -143,10 +143,11 @@ def _show_grids(matrix: Matrix, rows: list[Row]) -> None:
     at_once = max(1, min(len(_KEYS), (width - _NAME_WIDTH) // 2))
     for start in range(0, len(matrix.reported), at_once):
         columns = matrix.reported[start : start + at_once]
-        longest = max((cell_len(row.label) + 1 for row in rows), default=0)
+        theirs = [row for row in rows if any(column.name in row.cells for column in columns)]
+        longest = max((cell_len(row.label) + 1 for row in theirs), default=0)
         room = min(longest, max(_NAME_WIDTH, min(width, 80) - 2 * len(columns)))
         show(Text(f"{'':{room}} {' '.join(_KEYS[: len(columns)])}", "bold"), wrap=False)
-        for suite, named in itertools.groupby(rows, lambda row: row.suite):
+        for suite, named in itertools.groupby(theirs, lambda row: row.suite):
             show(Text(suite, "bold"))
             for _, label, cells in named:
                 line = Text(f" {label}" if len(label) < room else f" …{label[2 - room :]}")
@@ -157,6 +158,7 @@ def _show_grids(matrix: Matrix, rows: list[Row]) -> None:
         show(Text.assemble("\n", Text(", ").join(legend), "\n"))
         for key, column in zip(_KEYS, columns, strict=False):
             _show_column(matrix, column, key)
+        show("")
 
 
 def _mark(cell: Cell | None) -> Text:

@@ -1,0 +1,60 @@
+"""What ten times the work costs. Linear growth is at most ten times the time and the memory."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable, Iterator
+
+from benchmarks.speed import merging, running
+from benchmarks.speed.measure import NOX, Cost, Project, Row
+
+_MOST = 12  # ten, and some noise
+# pytest is no child of the command, so it must tell its own peak.
+_PEAK = """\
+import resource
+def pytest_unconfigure():
+    with open("peak", "w") as file: print(resource.getrusage(0).ru_maxrss / 1024, file=file)
+"""
+
+
+def growth(project: Project) -> Iterator[Row]:
+    def run(files: int, each: int) -> Cost:
+        running.write_trivial_tests(project, files, each)
+        project.write("tests/conftest.py", _PEAK)
+        running.run_trivial_tests(project, files * each)
+        cost = running.run_trivial_tests(project, files * each)
+        return Cost(cost.seconds, cost.megabytes + float((project.root / "peak").read_text()))
+
+    def report(envs: int, files: int, each: int) -> Cost:
+        merging.write_results(project, envs=envs, files=files, each=each)
+        return merging.report(project)
+
+    def sessions(count: int) -> Cost:
+        envs = "".join(f"[envs.e{number}]\n" for number in range(count))
+        project.write("ci/matrix.toml", f'[suites.a]\ncommand = ["true"]\n{envs}')
+        project.run(NOX, "--install-only")
+        return project.run(NOX, says=f"e{count - 1}: 1 passed")
+
+    works: dict[str, Callable[[int], Cost]] = {
+        "running 5,000 tests": lambda times: run(10, 500 * times),
+        "running 200 test files": lambda times: run(200 * times, 5),
+        "running 5 environments": lambda times: sessions(5 * times),
+        "reporting 10,000 tests in 10 columns": lambda times: report(10, 1, 10_000 * times),
+        "reporting 1,000 files": lambda times: report(10, 100 * times, 100),
+        "reporting 20 columns": lambda times: report(20 * times, 1, 5000),
+    }
+    for work, measure in works.items():
+        for folder in ("tests", "xml", "reports"):
+            shutil.rmtree(project.root / folder, ignore_errors=True)
+        one, ten = measure(1), measure(10)
+        time, memory = ten.seconds / one.seconds, ten.megabytes / one.megabytes
+        before, after = (f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB" for cost in (one, ten))
+        ratio = f"{time:.1f}x time, {memory:.1f}x memory"
+        yield Row(
+            f"{work}, then ten times as many",
+            before,
+            after,
+            ratio,
+            "linear",
+            max(time, memory) <= _MOST,
+        )
