@@ -11,11 +11,11 @@ from benchmarks.speed.measure import Cost, Project, Row, faster
 
 
 def reference(project: Project) -> Iterator[Row]:
-    def timed(which: str) -> Cost:
+    def run(which: str) -> Cost:
         project.run(sys.executable, "-m", __name__, which, PYTHONPATH=str(Path.cwd()))
         return Cost(float((project.root / "log").read_text().split()[-1]))
 
-    theirs, ours = project.medians(lambda: timed("recurrence"), lambda: timed("chunked"))
+    theirs, ours = project.medians(lambda: run("recurrence"), lambda: run("chunked"))
     work = "the GDN reference at 1,2048,16,128,128,64, against a float64 recurrence"
     yield faster(work, theirs, ours, 5)
 

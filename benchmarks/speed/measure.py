@@ -36,11 +36,18 @@ class Row:
         return f"| {self.work} | {self.baseline} | {self.ours} | {self.ratio} | {verdict} |"
 
 
+def timed(work: str, theirs: Cost, ours: Cost, result: str, target: str, holds: bool) -> Row:
+    return Row(work, f"{theirs.seconds:.2f} s", f"{ours.seconds:.2f} s", result, target, holds)
+
+
 def faster(work: str, theirs: Cost, ours: Cost, target: float = 0) -> Row:
-    ratio = theirs.seconds / ours.seconds
-    times = (f"{cost.seconds:.2f} s" for cost in (theirs, ours))
-    goal = f"{target:g}x" if target else ""
-    return Row(work, next(times), next(times), f"{ratio:.1f}x faster", goal, ratio >= target)
+    ratio, goal = theirs.seconds / ours.seconds, f"{target:g}x" * bool(target)
+    return timed(work, theirs, ours, f"{ratio:.1f}x faster", goal, ratio >= target)
+
+
+def slower(work: str, theirs: Cost, ours: Cost, target: float = 0) -> Row:
+    more, goal = ours.seconds / theirs.seconds - 1, f"{target:+.0%}" * bool(target)
+    return timed(work, theirs, ours, f"{more:+.0%}", goal, not target or more <= target)
 
 
 def smaller(work: str, theirs: float, ours: float, target: float) -> Row:

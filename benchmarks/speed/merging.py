@@ -14,7 +14,7 @@ def write_results(project: Project, *, envs: int, files: int, each: int) -> None
     for env in range(envs):
         for file in range(files):
             cases = "".join(_case(file * each + number, draw) for number in range(each))
-            xml = f'<testsuites><testsuite name="pytest" tests="{each}">{cases}</testsuite></testsuites>'
+            xml = f'<testsuites><testsuite name="pytest">{cases}</testsuite></testsuites>'
             project.write(f"xml/sdk-1.{env}/{file}.xml", xml)
 
 
@@ -26,7 +26,8 @@ def _case(number: int, draw: random.Random) -> str:
     )
     if (luck := draw.random()) < 0.01:
         message = f"assert {draw.random():.6f} &lt; 0.05"
-        return f'{head}><failure message="{message}">{"a line of the traceback " * 12}</failure></testcase>'
+        traceback = "a line of the traceback " * 12
+        return f'{head}><failure message="{message}">{traceback}</failure></testcase>'
     return f'{head}><skipped message="needs sm90"/></testcase>' if luck < 0.03 else f"{head}/>"
 
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.speed.measure import NOX, Cost, Project, Row, faster, smaller
+from benchmarks.speed.measure import NOX, Cost, Project, Row, faster, smaller, timed
 from benchmarks.speed.running import TORCH_STEPS
 
 _PLAIN_NOX = """\
@@ -84,11 +84,4 @@ def start_up(project: Project) -> Iterator[Row]:
 
 def _later(work: str, theirs: Cost, ours: Cost) -> Row:
     more = ours.seconds - theirs.seconds
-    return Row(
-        work,
-        f"{theirs.seconds:.2f} s",
-        f"{ours.seconds:.2f} s",
-        f"{more:+.2f} s",
-        "+0.5 s",
-        more <= 0.5,
-    )
+    return timed(work, theirs, ours, f"{more:+.2f} s", "+0.5 s", more <= 0.5)

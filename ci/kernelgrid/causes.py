@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -61,8 +62,8 @@ def _first_line(message: str) -> str:
 def _factor(matrix: Matrix, findings: list[Finding]) -> str:
     """The words that every failing case has, and that best set them apart from passing ones."""
     shared = _words(findings[0].test)
-    for finding in findings:
-        shared = [word for word in shared if word in _words(finding.test)]
+    for words in map(_words, {finding.test for finding in findings}):
+        shared = [word for word in shared if word in words]
     if not shared:
         return ""
     rows = {(f.column.name, f.suite, row_name(f.test)): f.column for f in findings}
@@ -82,6 +83,7 @@ def _factor(matrix: Matrix, findings: list[Finding]) -> str:
     return "only " + "-".join(word for word in shared if passes[word] == fewest)
 
 
+@functools.lru_cache(1 << 12)
 def _words(test: str) -> list[str]:
     case = test[len(row_name(test)) + 1 :].removesuffix("]")
     return list(dict.fromkeys(filter(None, case.split("-"))))

@@ -39,7 +39,7 @@ class Request:
     refresh: bool = False
     jobs: int | None = None
     shard: Shard = field(default_factory=Shard)
-    durations: Path | None = None  # a matrix.json, to balance shards by
+    durations: Path | None = None  # a matrix.json that tells how long each test takes
     beside_others: bool = False  # under `nox -j`
     pytest_args: list[str] = field(init=False, default_factory=list)
     only: list[str] = field(init=False, default_factory=list)

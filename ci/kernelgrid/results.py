@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 FORMAT = 1
@@ -34,6 +34,8 @@ WRONG_USAGE = "wrong_usage"
 # Holds what is wrong with a column's shards. No configured suite can have this name.
 SHARDS_SUITE = "(shards)"
 
+NO_PROPERTIES: Mapping[str, str] = {}  # shared, since an empty dict is a third of a result's size
+
 
 @dataclass(slots=True)
 class Result:
@@ -45,7 +47,7 @@ class Result:
     output: str = ""
     seconds: float = 0.0
     run: str = ""
-    properties: dict[str, str] = field(default_factory=dict)
+    properties: Mapping[str, str] = field(default_factory=lambda: NO_PROPERTIES)
 
     @property
     def good(self) -> bool:

@@ -53,7 +53,8 @@ class Run:
         self._project = project
         self._request = request
         self._env = project.env(request.env)
-        self._shard = _balanced(project, request)
+        self._record = _recorded(request)
+        self._shard = _balanced(project, request.shard, self._record)
         self._suites = [
             name
             for name in request.choose_suites(project.suites_of(request.env))
@@ -148,9 +149,9 @@ class Run:
 
     def _plan(self, devices: list[Device], known: list[Known]) -> Plan:
         env, request = self._env, self._request
-        earlier = self._store.stored()
+        earlier = self._store.stored() or self._record
         seconds = dict.fromkeys(self._suites, math.inf)
-        for name, tests in earlier.suites.items() if earlier else ():
+        for name, tests in earlier.suites.items():
             seconds[name] = sum(result.seconds for result in tests.values())
         longest_first = sorted(self._suites, key=lambda name: -seconds[name])
         return Plan(
@@ -211,18 +212,22 @@ class Run:
                 raise Error(f"the runner stopped: {said}")
 
 
-def _balanced(project: Project, request: Request) -> Shard:
-    if request.shard.count == 1 or not request.durations:
-        return request.shard
+def _recorded(request: Request) -> Column:
+    nothing = Column(request.env)
+    if not request.durations:
+        return nothing
     from kernelgrid import matrix_file
 
-    record = matrix_file.load(request.durations).columns.get(request.env, Column(request.env))
+    return matrix_file.load(request.durations).columns.get(request.env, nothing)
+
+
+def _balanced(project: Project, shard: Shard, record: Column) -> Shard:
     seconds: dict[str, float] = collections.defaultdict(float)
-    for suite, test, result in record.results():
-        if suite in project.suites_of(request.env):
+    for suite, test, result in record.results() if shard.count > 1 else ():
+        if suite in project.suites_of(record.name):
             unit = WHOLE_SUITE if project.suites[suite].command else test  # which cannot be split
             seconds[f"{suite}::{unit}"] += result.seconds
-    return request.shard.balanced(seconds)
+    return shard.balanced(seconds)
 
 
 def is_ci() -> bool:

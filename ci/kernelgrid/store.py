@@ -143,7 +143,8 @@ class Store:
             }
 
     def _with_earlier_results(self, column: Column, keep: list[str], narrowed: bool) -> Column:
-        earlier = self.stored()
+        replaces_all = column.state == "ran" and not column.partial and not column.shards
+        earlier = None if replaces_all else self.stored()
         if not earlier or column.state not in ("ran", "interrupted"):
             return column
         if not column.setup:  # interrupted before it had an environment

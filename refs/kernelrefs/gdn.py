@@ -30,15 +30,9 @@ def gdn_kkt_solve(
     k: Tensor, beta: Tensor, g_cumsum: Tensor, *, chunk_size: int, decay_first: bool = False
 ) -> Tensor:
     """Per chunk, the matrix that gives every u at once: (I + L)^-1 diag(beta)."""
-    rows = []
-    for keys, betas, sums in _chunks(chunk_size, k, beta[..., None], g_cumsum[..., None]):
-        overlap = matmul(keys, keys.mT) * betas * _decay(_when_read(sums, decay_first), sums, -1)
-        identity = torch.eye(keys.shape[-2], dtype=overlap.dtype)
-        lower = wide(overlap.to(k.dtype)) + identity
-        inverse = torch.linalg.solve_triangular(lower, identity, upper=False, unitriangular=True)
-        solved = (inverse.to(k.dtype) * betas.mT).to(k.dtype)
-        rows.append(pad(solved, (0, chunk_size - len(identity))))
-    return _joined(rows)
+    chunks = _chunks(chunk_size, k, beta[..., None], g_cumsum[..., None])
+    solved = (_solve(*chunk, decay_first) for chunk in chunks)
+    return _joined([pad(one, (0, chunk_size - one.shape[-1])) for one in solved])
 
 
 def gdn_prepare_h(
@@ -54,9 +48,7 @@ def gdn_prepare_h(
     states = [h_initial]
     for keys, values, sums, solved in _chunks(chunk_size, k, v, g_cumsum[..., None], a_sol):
         updates = _updates(keys, values, sums, solved, states[-1], decay_first)
-        total = sums[..., -1:, :]
-        added = matmul(_scaled(keys, total - sums).mT, updates)
-        states.append(_scaled(states[-1], total) + added)
+        states.append(_next_state(keys, sums, updates, states[-1]))
     return torch.stack(states[:-1], 1), states[-1]
 
 
@@ -75,8 +67,7 @@ def gdn_fused_fwd(
     chunks = _chunks(chunk_size, q, k, v, g_cumsum[..., None], a_sol)
     for (queries, keys, values, sums, solved), h in zip(chunks, h_per_chunk.unbind(1), strict=True):
         updates = _updates(keys, values, sums, solved, h, decay_first)
-        weights = (matmul(queries, keys.mT) * _decay(sums, sums, 0)).to(q.dtype)
-        rows.append(_scaled(matmul(queries, h), sums) + matmul(weights, updates))
+        rows.append(_output(queries, keys, sums, updates, h))
     return _joined(rows)
 
 
@@ -91,13 +82,33 @@ def gated_delta_rule(
     decay_first: bool,
     chunk_size: int = 64,
 ) -> tuple[Tensor, Tensor]:
-    sums = gdn_cumsum(g, chunk_size=chunk_size)
-    a_sol = gdn_kkt_solve(k, beta, sums, chunk_size=chunk_size, decay_first=decay_first)
-    states, h_final = gdn_prepare_h(
-        k, v, sums, a_sol, h_initial, chunk_size=chunk_size, decay_first=decay_first
-    )
-    o = gdn_fused_fwd(q, k, v, a_sol, sums, states, chunk_size=chunk_size, decay_first=decay_first)
-    return o, h_final
+    """The four stages, a chunk at a time, which keeps what they hand on in the cache."""
+    g_cumsum, h, o = gdn_cumsum(g, chunk_size=chunk_size), h_initial, torch.empty_like(v)
+    chunks = _chunks(chunk_size, q, k, v, beta[..., None], g_cumsum[..., None], o)
+    for queries, keys, values, betas, sums, rows in chunks:
+        solved = _solve(keys, betas, sums, decay_first)
+        updates = _updates(keys, values, sums, solved, h, decay_first)
+        rows.copy_(_output(queries, keys, sums, updates, h))
+        h = _next_state(keys, sums, updates, h)
+    return o, h
+
+
+def _solve(keys: Tensor, betas: Tensor, sums: Tensor, decay_first: bool) -> Tensor:
+    overlap = matmul(keys, keys.mT) * betas * _decay(_when_read(sums, decay_first), sums, -1)
+    lower = wide(overlap.to(keys.dtype))  # the solver takes the ones on its diagonal as read
+    identity = torch.eye(keys.shape[-2], dtype=lower.dtype)
+    inverse = torch.linalg.solve_triangular(lower, identity, upper=False, unitriangular=True)
+    return (inverse.to(keys.dtype) * betas.mT).to(keys.dtype)
+
+
+def _next_state(keys: Tensor, sums: Tensor, updates: Tensor, h: Tensor) -> Tensor:
+    total = sums[..., -1:, :]
+    return _scaled(h, total).add_(matmul(_scaled(keys, total - sums).mT, updates))
+
+
+def _output(queries: Tensor, keys: Tensor, sums: Tensor, updates: Tensor, h: Tensor) -> Tensor:
+    weights = (matmul(queries, keys.mT) * _decay(sums, sums, 0)).to(queries.dtype)
+    return _scaled(matmul(queries, h), sums).add_(matmul(weights, updates))
 
 
 def _updates(
@@ -115,7 +126,7 @@ def _when_read(sums: Tensor, decay_first: bool) -> Tensor:
 
 def _decay(later: Tensor, earlier: Tensor, diagonal: int) -> Tensor:
     """exp(later[i] - earlier[j]) in a lower triangle. Above it, exp would overflow."""
-    return (later - earlier.mT).tril(diagonal).exp().tril(diagonal)
+    return (later - earlier.mT).tril_(diagonal).exp_().tril_(diagonal)
 
 
 def _scaled(x: Tensor, log_factor: Tensor) -> Tensor:

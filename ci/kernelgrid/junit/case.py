@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
+import functools
 import sys
 from xml.etree.ElementTree import Element
 
-from kernelgrid.results import Result
+from kernelgrid.results import NO_PROPERTIES, Result
 from kernelgrid.text import MESSAGE_CAP, clean, clip, last_lines
 
 _ELEMENTS = {"error": "error", "failure": "failed", "skipped": "skipped"}  # worst first
@@ -15,10 +15,10 @@ _FAILED = ("fail", "failed", "failure", "error")
 
 
 def result_of(case: Element) -> Result:
-    result = Result("passed", "", "", "", number(case.get("time")), "", {})
+    result = Result("passed", "", "", "", number(case.get("time")), "", NO_PROPERTIES)
     if len(case):
         _read_children(case, result)
-    if ("status" in case.attrib or "result" in case.attrib) and not result.bad:
+    if (case.get("status") or case.get("result")) and not result.bad:
         for word in (case.get("status", "").lower(), case.get("result", "").lower()):
             if word in _FAILED or (word in _NOT_RUN and result.good):
                 result.status, result.message = "failed" if word in _FAILED else "skipped", word
@@ -73,9 +73,10 @@ def properties_of(element: Element) -> dict[str, str]:
     }
 
 
+@functools.lru_cache(1 << 14)  # the same few durations come again and again
 def number(text: str | None) -> float:
     try:
         value = float(text or 0)
     except ValueError:
         return 0.0
-    return value if 0 < value < math.inf else 0.0
+    return value if 0 < value < 1e12 else 0.0

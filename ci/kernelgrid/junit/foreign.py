@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import sys
+import functools
 from collections.abc import Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element
@@ -23,9 +23,7 @@ def tests_of(suite: Element, *, nested: bool, is_pytest: bool) -> dict[str, Resu
         for case in _cases(part):
             classname, name = case.get("classname") or stand_in, case.get("name")
             if name:
-                test = f"{classname}::{name}" if classname and classname != name else name
-                # One string for all columns, which is most of a large matrix's memory.
-                test, result = sys.intern(clean(test)), result_of(case)
+                test, result = _test_id(classname, name), result_of(case)
             else:  # what pytest writes for the test that an interrupt cut short
                 test, result = WHOLE_SUITE, Result("missing", "a test without a name was cut short")
             tests[test] = _again(tests[test], result, is_pytest) if test in tests else result
@@ -36,6 +34,11 @@ def tests_of(suite: Element, *, nested: bool, is_pytest: bool) -> dict[str, Resu
         for result in tests.values():
             result.output = result.output or (log if result.bad else "")
     return tests
+
+
+@functools.cache  # so that all columns share one string
+def _test_id(classname: str, name: str) -> str:
+    return clean(f"{classname}::{name}" if classname and classname != name else name)
 
 
 def _cases(suite: Element) -> Iterator[Element]:

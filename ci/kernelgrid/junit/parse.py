@@ -88,7 +88,8 @@ def _text(path: Path) -> str:
     text = without_ansi(re.sub(r"&#(?:0*27|x0*1[bB]);", "\x1b", text))
     text = _FORBIDDEN_REFERENCE.sub(lambda match: match[0][1:-1], text)
     for character in _FORBIDDEN:  # far quicker than one regular expression
-        text = text.replace(character, ascii(character)[1:-1])
+        if character in text:
+            text = text.replace(character, ascii(character)[1:-1])
     return text
 
 

@@ -11,7 +11,17 @@ from xml.etree.ElementTree import Element
 from kernelgrid.junit import COLUMN_FIELDS, PREFIX, STATE_SUITE, foreign
 from kernelgrid.junit.case import properties_of, result_of, verdict_of
 from kernelgrid.junit.parse import NotJUnit, parse
-from kernelgrid.results import BAD, EVIDENCE, FORMAT, NEITHER, STATES, WHOLE_SUITE, Column, Result
+from kernelgrid.results import (
+    BAD,
+    EVIDENCE,
+    FORMAT,
+    NEITHER,
+    NO_PROPERTIES,
+    STATES,
+    WHOLE_SUITE,
+    Column,
+    Result,
+)
 from kernelgrid.text import clean
 
 
@@ -73,7 +83,7 @@ def _our_suite(element: Element, properties: dict[str, str]) -> Column:
 
 def _our_result(case: Element, column: Column) -> Result:
     result = result_of(case)
-    properties = result.properties
+    properties = dict(result.properties)
     result.run = properties.pop(f"{PREFIX}run", column.run)
     if (verdict := verdict_of(case)) is not None:
         kind = verdict.get("type", "")
@@ -83,4 +93,5 @@ def _our_result(case: Element, column: Column) -> Result:
         result.status = "flaky"
     result.message = properties.pop(f"{PREFIX}message", result.message)
     result.details = properties.pop(f"{PREFIX}details", result.details)
+    result.properties = properties or NO_PROPERTIES
     return result

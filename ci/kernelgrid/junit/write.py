@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from kernelgrid.junit import COLUMN_FIELDS, PREFIX, STATE_SUITE
 from kernelgrid.results import FORMAT, Column, Result
@@ -28,8 +29,9 @@ _needs_escaping = re.compile(f"[{''.join(_IN_ATTRIBUTE)}]").search
 
 def document(suites: Iterable[tuple[Column, str]]) -> Iterator[str]:
     yield '<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="kernelgrid">\n'
+    escape_id = functools.cache(_escape)  # each comes once per column
     for column, suite in suites:
-        yield "".join(_suite(column, suite))
+        yield "".join(_suite(column, suite, escape_id))
     yield "</testsuites>\n"
 
 
@@ -39,7 +41,7 @@ def suite_names(column: Column) -> list[str]:
     return [*column.suites, *[STATE_SUITE] * has_own_news]
 
 
-def _suite(column: Column, suite: str) -> Iterator[str]:
+def _suite(column: Column, suite: str, escape_id: Callable[[str], str]) -> Iterator[str]:
     tests = column.suites[suite] if suite != STATE_SUITE else {column.state: _state(column)}
     counts = Counter([_ELEMENTS.get(result.status) for result in tests.values()])
     name = f"{column.name}.{suite}"
@@ -61,7 +63,7 @@ def _suite(column: Column, suite: str) -> Iterator[str]:
     yield _properties({PREFIX + key: value for key, value in ours.items() if value})
     opening = f'\n<testcase classname="{_escape(name)}" name="'
     for test, result in tests.items():
-        head = f'{opening}{_escape(test)}" time="{result.seconds:.4f}"'
+        head = f'{opening}{escape_id(test)}" time="{result.seconds:.4f}"'
         body = _body(result, column.run)
         yield f"{head}>{body}</testcase>" if body else f"{head}/>"
     yield "\n</testsuite>\n"

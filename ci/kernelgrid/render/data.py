@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -31,14 +32,18 @@ def render(matrix: Matrix) -> Iterator[str]:
     yield f'{{"format": {FORMAT},\n"envs": {_encode(envs)},\n"results": {{'
     for number, (suite, rows) in enumerate(matrix.rows.items()):
         yield f"{',' * bool(number)}\n{_encode(suite)}: {{"
-        columns = [(c, c.suites[suite]) for c in matrix.columns.values() if suite in c.suites]
+        columns = [
+            (_encode(column.name), column, column.suites[suite])
+            for column in matrix.columns.values()
+            if suite in column.suites
+        ]
         for index, test in enumerate(test for tests in rows.values() for test in tests):
-            cells = {
-                column.name: _result(column, suite, test, result)
-                for column, tests in columns
+            cells = [
+                f"{key}: {_result(column, suite, test, result)}"
+                for key, column, tests in columns
                 if (result := tests.get(test))
-            }
-            yield f"{',' * bool(index)}\n{_encode(test)}: {_encode(cells)}"
+            ]
+            yield f"{',' * bool(index)}\n{_encode(test)}: {{{', '.join(cells)}}}"
         yield "}"
     yield "}}\n"
 
@@ -53,7 +58,10 @@ def _env(column: Column) -> dict[str, Any]:
     }
 
 
-def _result(column: Column, suite: str, test: str, result: Result) -> dict[str, Any]:
+def _result(column: Column, suite: str, test: str, result: Result) -> str:
+    is_plain = not (result.message or result.properties) and result.run == column.run
+    if is_plain and result.status == "passed":  # most are, and the encoder is slow to start
+        return _plain_pass(result.seconds)
     entry = {"status": result.status, "message": result.message, "seconds": result.seconds}
     if properties := result.properties:
         for name in FIGURES:
@@ -66,4 +74,9 @@ def _result(column: Column, suite: str, test: str, result: Result) -> dict[str, 
         entry["run"] = result.run
     if result.status in BAD and (command := Finding(column, suite, test, result).rerun):
         entry["rerun"] = command
-    return entry
+    return _encode(entry)
+
+
+@functools.lru_cache(1 << 14)
+def _plain_pass(seconds: float) -> str:
+    return _encode({"status": "passed", "message": "", "seconds": seconds})

@@ -104,7 +104,7 @@ def _column(
         "versions": sdk_versions(column),
         "earlier": matrix.earlier(column),
         "status": "".join([_CODES[r.status] if r else " " for r in results]),
-        "ms": [round(min(r.seconds, 1e9) * 1000) if r else 0 for r in results],
+        "ms": [int(r.seconds * 1000 + 0.5) if r else 0 for r in results],
         "budget": [r and r.figure("budget_used") for r in results] if has_figures else [],
         "note": [
             notes.add(column, r)

@@ -9,7 +9,9 @@ from __future__ import annotations
 import contextlib
 import gc
 import importlib
+import importlib.util
 import os
+import pkgutil
 import signal
 import socket
 import sys
@@ -22,14 +24,14 @@ from kernelgrid.runner.journal import Journal
 from kernelgrid.runner.plan import JOB_VARIABLE, Job
 from kernelgrid.text import MESSAGE_CAP, clip
 
-_PYTEST = ("pytest", "xdist.plugin", "xdist.dsession", "kernelgrid.runner.plugin")
+_XDIST = ("xdist.plugin", "xdist.dsession")
 _MAX_DESCRIPTORS = 253  # Linux's limit for one message
 
 
 def main(requests: socket.socket, write_bytecode: bool, preload: Sequence[str]) -> int:
     with _bytecode(write_bytecode):
         # pytest must be first to import its plugins, or it warns that it cannot rewrite them.
-        for module in ("pytest", "kernelgrid.runner.plugin", *preload):
+        for module in (*_pytest_itself(), "execnet", "kernelgrid.runner.plugin", *preload):
             with contextlib.suppress(Exception):  # the check of the environment reports it
                 importlib.import_module(module)
     gc.freeze()  # so that no child copies, or tears down, what was imported here
@@ -40,6 +42,13 @@ def main(requests: socket.socket, write_bytecode: bool, preload: Sequence[str]) 
     if job.suite.command:
         keeper.become(job.suite.command, dict(os.environ))
     return _run_pytest([*(job.suite.pytest or ()), *job.plan.pytest_args])
+
+
+def _pytest_itself() -> list[str]:
+    """With the modules that it imports only as it starts."""
+    spec = importlib.util.find_spec("_pytest")
+    parts = pkgutil.iter_modules(spec.submodule_search_locations) if spec else ()
+    return ["pytest", "pdb", *(f"_pytest.{p.name}" for p in parts if "pytester" not in p.name)]
 
 
 def _serve(requests: socket.socket) -> Job:
@@ -90,7 +99,7 @@ def _check_environment(job: Job) -> int:
                 journal.add("checking", state="install-failed", step=f"import {module}")
                 _really_import(module)
             if plan.write_bytecode:
-                for module in _PYTEST:
+                for module in _XDIST:
                     importlib.import_module(module)
             confirmed = True
             if plan.vendor:

@@ -36,11 +36,15 @@ class Options:
     def __init__(self, job: Job, recorder: Recorder) -> None:
         self._job = job
         self._recorder = recorder
+        # Installed plugins come next, and pytest would rewrite them at every start.
+        self._users_setting = sys.dont_write_bytecode
+        sys.dont_write_bytecode &= not job.plan.write_bytecode
 
     @pytest.hookimpl(wrapper=True)
     def pytest_load_initial_conftests(
         self, early_config: pytest.Config
     ) -> Generator[None, Any, Any]:
+        sys.dont_write_bytecode = self._users_setting
         early = early_config.known_args_namespace  # pytest-cov looks for workers this soon
         if hasattr(early, "numprocesses") and not self._recorder.is_worker:
             early.numprocesses = self._worker_count(early.numprocesses)

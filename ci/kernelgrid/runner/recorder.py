@@ -47,7 +47,7 @@ class Recorder:
         os._exit(1)
 
     def log_size(self) -> int:
-        return int(real.fstat(self.log).st_size)
+        return int(real.lseek(self.log, 0, os.SEEK_END))  # it is only ever appended to
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self) -> None:

@@ -37,6 +37,8 @@ def combine(reports: Sequence[pytest.TestReport]) -> Result:
     if own:
         properties = own[-1].user_properties
         result.properties = {clean(str(name)): clip(str(value)) for name, value in properties}
+    if len(own) == len(reports) == 3 and all(status_of(report) == "passed" for report in own):
+        return result
     statuses = [status_of(report) for report in reports]
     for status in ("error", "failed", "xpassed"):
         if status in statuses:

@@ -55,7 +55,7 @@ class Verdicts:
         finally:
             test, self._test = self._test, ""
         result = combine(self._reports)
-        result.properties |= properties.current
+        result.properties = {**result.properties, **properties.current}
         result.output = clip("\n".join(self._output))
         result = self._earlier.then(result) if self._earlier else result
         if sickness := self._sickness():
@@ -98,12 +98,13 @@ class Verdicts:
             setattr(report, TRUE_STATUS, "failed")
         if hasattr(report, "context"):  # a subtest, which has a capture of its own
             report.sections = [(title, self._read(text)) for title, text in report.sections]
-        self._reports.append(copy.copy(report))
+        self._reports.append(report if report.passed else copy.copy(report))
         if report.failed and clip(text := report.longreprtext) != text:
             report.longrepr = clip(text)  # xdist dies of text that is not valid Unicode
 
     def _add_section(self, item: pytest.Item, when: str, key: str, content: str) -> None:
-        type(item).add_report_section(item, when, key, self._read(content))
+        if content:
+            type(item).add_report_section(item, when, key, self._read(content))
 
     def _read(self, text: str) -> str:
         if not text:
@@ -124,7 +125,8 @@ class Verdicts:
             self._fail_if_printed(start, may_fail=False)
             self._fail_line = None  # the test has failed anyway
             raise
-        self._fail_if_printed(start, may_fail=may_fail)
+        if self._fail_line or self._recorder.log_size() > start:
+            self._fail_if_printed(start, may_fail=may_fail)
 
     def _fail_if_printed(self, start: int, *, may_fail: bool) -> None:
         __tracebackhide__ = True
@@ -202,16 +204,15 @@ def _failing_on_false(function: Callable[..., Any]) -> Callable[..., Any]:
             pytest.fail("the test returned False", pytrace=False)
         return None if truth else value
 
-    @functools.wraps(function)
     def checked(*args: object, **kwargs: object) -> object:
         __tracebackhide__ = True
         return verdict(function(*args, **kwargs))
 
-    @functools.wraps(function)
     async def checked_async(*args: object, **kwargs: object) -> object:
         __tracebackhide__ = True
         return verdict(await function(*args, **kwargs))
 
     if inspect.isasyncgenfunction(function):
         return function
-    return checked_async if inspect.iscoroutinefunction(function) else checked
+    wrapper = checked_async if inspect.iscoroutinefunction(function) else checked
+    return functools.update_wrapper(wrapper, function)

@@ -156,7 +156,7 @@ class Watch:
         output = clip("\n".join(filter(None, [stdout, stderr, log])))
         result = Result(status, message, stack, output, time.monotonic() - step.since)
         if code == _PYTEST_USAGE and self._job.plan.pytest_args and "ERROR: " in log:
-            result.properties[WRONG_USAGE] = "true"
+            result.properties = {WRONG_USAGE: "true"}
         if step.overdue:
             result.seconds += self._timeout
         self._close(step.test, step.kind)
