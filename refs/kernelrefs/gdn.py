@@ -31,7 +31,7 @@ def gdn_kkt_solve(
 ) -> Tensor:
     """Per chunk, the matrix that gives every u at once: (I + L)^-1 diag(beta)."""
     chunks = _chunks(chunk_size, k, beta[..., None], g_cumsum[..., None])
-    solved = (_solve(*chunk, decay_first) for chunk in chunks)
+    solved = (_solve(keys, betas, sums, decay_first) for keys, betas, sums in chunks)
     return _joined([pad(one, (0, chunk_size - one.shape[-1])) for one in solved])
 
 
@@ -97,7 +97,9 @@ def _solve(keys: Tensor, betas: Tensor, sums: Tensor, decay_first: bool) -> Tens
     overlap = matmul(keys, keys.mT) * betas * _decay(_when_read(sums, decay_first), sums, -1)
     lower = wide(overlap.to(keys.dtype))  # the solver takes the ones on its diagonal as read
     identity = torch.eye(keys.shape[-2], dtype=lower.dtype)
-    inverse = torch.linalg.solve_triangular(lower, identity, upper=False, unitriangular=True)
+    inverse: Tensor = torch.linalg.solve_triangular(
+        lower, identity, upper=False, unitriangular=True
+    )
     return (inverse.to(keys.dtype) * betas.mT).to(keys.dtype)
 
 

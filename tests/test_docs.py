@@ -1,0 +1,73 @@
+"""The manual's examples run, and its links and options are real."""
+
+import re
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from kernelgrid import config, expected
+from scratch import REPOSITORY
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+BLOCKS = [b for p in PAGES for b in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", p.read_text())]
+TOOLS = Path(sys.executable).parent
+
+
+def write_example(project, name):
+    (text,) = (text for _, text in BLOCKS if f"# {name}" in text.splitlines())
+    project.write(name, text)
+
+
+@pytest.mark.parametrize(
+    "text", [text for kind, text in BLOCKS if kind == "toml"], ids=lambda t: t[:20]
+)
+def test_toml_examples_load(tmp_path, text):
+    path, tables = tmp_path / "example.toml", tomllib.loads(text)
+    if "known" in tables:
+        path.write_text(text)
+        assert expected.load(path)
+        return
+    if not text.startswith("["):  # keys of an environment
+        text = f"[envs.example]\n{text}"
+    path.write_text(f"{text}\n[suites.other]\npytest = []\n[envs.other]\n")
+    project = config.load(path, tmp_path)
+    assert len(project.envs) + len(project.suites) > 2
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
+
+
+def test_the_commands_page_has_every_option(project):
+    page = (REPOSITORY / "docs/commands.md").read_text()
+    usages = dict(re.findall(r"(?m)^\| `(\w+)([^`]*)`", page))
+    assert set(usages) == set(re.findall(r"(?m)^    (\w+)", project.kernelgrid("--help")))
+    for command, usage in usages.items():
+        real = set(re.findall(r"\[(--\w+)", project.kernelgrid(command, "--help")))
+        assert set(re.findall(r"--\w+", usage)) == real - {"--config"}
+
+
+def test_tox(project, wheel):
+    project.write("ci/kernelgrid.txt", f"kernelgrid @ {wheel.as_uri()}")
+    project.kernelgrid("init")
+    write_example(project, "tox.ini")
+    project.call(TOOLS / "tox", "--", "-k", "large", code=0)
+    assert project.statuses("tests") == {"test_softmax[large]": "passed"}
+
+
+def test_a_backend_and_an_op_of_ones_own_from_the_batch_script(project):
+    for name in ("my_backend.py", "tests/test_softmax.py", "matrix.sbatch"):
+        write_example(project, name)
+    fused = '[suites.fused]\npytest = ["--pyargs", "kernelsuites.fused", "-k", "test_swiglu"]'
+    project.configure(env='backend = "my_backend"\npreload = ["torch"]', more=fused)
+    project.call("sh", "matrix.sbatch", "cpu", code=0, PATH=f"{TOOLS}:{project.environ['PATH']}")
+    assert set(project.statuses("fused").values()) == {"passed", "unsupported"}
+    assert [r["budget_used"] < 1 for r in project.results().values()] == [True] * 4
