@@ -111,7 +111,8 @@ class GitHub:
                     if name not in lost:
                         self._run_job(job, spec, scope)
                     failed |= job.failed
-                    context["needs"][key] = {"outputs": job.outputs}
+                    result = "failure" if failed else "success"
+                    context["needs"][key] = {"outputs": job.outputs, "result": result}
         return jobs
 
     def _run_job(self, job, spec, context):

@@ -95,3 +95,9 @@ def test_a_file_that_it_cannot_edit_is_left_alone(project):
     project.run(code=1, BROKEN="")
     assert "only [[known]] tables" in project.kernelgrid("expect", code=2)
     assert project.read("ci/expected.toml") == text
+
+
+def test_an_id_with_a_star_is_not_listed_at_the_cost_of_others(project):
+    project.write("tests/test_a.py", TESTS.replace('"abc"', '"*bc"'))
+    project.run(code=1, BROKEN="*")
+    assert "which passes" in project.kernelgrid("expect", "--reason", "r", code=2)

@@ -1,6 +1,7 @@
 """`kernelgrid init && nox`, as a new user would type it."""
 
 import inspect
+import re
 import runpy
 import shutil
 import sys
@@ -64,6 +65,16 @@ def test_from_git_in_a_repository_with_tests(empty):
     assert f"kernelgrid @ git+{origin.as_uri()}@" in empty.read("ci/kernelgrid.txt")
 
 
+def test_a_flat_setuptools_project_runs_and_is_told_how_to_stay_installable(empty):
+    empty.write("pyproject.toml", PACKAGE.partition("[build-system]")[0])
+    empty.write("theirs/__init__.py")
+    empty.write("tests/test_a.py", "import six, theirs\ndef test_a(): pass")
+    advice = re.search(r"\[tool.setuptools\]\n.*", empty.kernelgrid("init"))[0]
+    empty.nox()
+    empty.write("pyproject.toml", empty.read("pyproject.toml") + advice)
+    empty.call(sys.executable, "-m", "uv", "build", "--wheel", code=0)
+
+
 def test_nothing_is_overwritten(empty):
     names = [
         "noxfile.py",
@@ -88,6 +99,8 @@ def test_nothing_is_overwritten(empty):
         ({"test_a.py": "", "requirements.txt": ""}, ["test_a.py"], ["-r requirements.txt"]),
         ({"pytest.ini": "[pytest]\ntestpaths = x", "setup.py": ""}, [], ["-e ."]),
         ({"pyproject.toml": "[dependency-groups]\ndev = []"}, ["tests"], ["--group dev"]),
+        ({"tests/test_a.py": "", "pkg/tests/test_b.py": ""}, ["pkg", "tests"], []),
+        ({"pyproject.toml": "dependency-groups = 1"}, ["tests"], []),
         ({"test/test_a.py": "import torch"}, ["test"], ["torch", "numpy"]),
     ],
 )

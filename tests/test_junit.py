@@ -53,6 +53,9 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
         read(tmp_path / "new.xml", "")
 
 
+CTEST = '<testcase name="a" classname="a" status="notrun"><skipped message="{}"/></testcase>'
+
+
 def statuses(tmp_path, xml):
     path = tmp_path / "in.xml"
     path.write_bytes(xml if isinstance(xml, bytes) else xml.encode())
@@ -93,6 +96,13 @@ def statuses(tmp_path, xml):
             '<testsuite><testsuite name="x"><testcase name="a"/></testsuite>'
             '<testsuite name="y"><testcase name="a"><failure/></testcase></testsuite></testsuite>',
             {"x::a": "passed", "y::a": "failed"},
+        ),
+        (CTEST.format("Required Files Missing"), {"a": "error"}),
+        (CTEST.format("Fixture dependency failed"), {"a": "error"}),
+        (CTEST.format("SKIP_RETURN_CODE=77"), {"a": "skipped"}),
+        (
+            '<testcase name="a">\x1b]0;\x1b[3</testcase><testcase name="b"><failure/>\a</testcase>',
+            {"a": "passed", "b": "failed"},
         ),
         ('<testsuite failures="1"/>', {"in.xml": "error"}),
         ("", {"in.xml": "error"}),
@@ -161,12 +171,13 @@ def test_a_truncated_file_keeps_its_complete_results_and_is_bad(tmp_path):
     [
         "<Site/>",
         "not XML",
+        b'<?xml version="1.0" encoding="idna"?><testsuite name="\xff"/>',
         '<!DOCTYPE x [<!ENTITY a "b">]><testsuite><testcase name="&a;"/></testsuite>',
         "<testsuite>" * 1000,
         "<testsuite>" + "<a>" * 100 + "</a>" * 100 + '<testcase name="a"/></testsuite>',
         '<!DOCTYPE x [<!ENTITY a SYSTEM "in.xml">]><testsuite>&a;</testsuite>',
     ],
-    ids=["other-root", "text", "entity", "deep", "deep-within", "external-entity"],
+    ids=["other-root", "text", "encoding", "entity", "deep", "deep-within", "external-entity"],
 )
 def test_what_is_not_junit_is_an_error(tmp_path, xml):
     assert statuses(tmp_path, xml) == {"in.xml": "error"}

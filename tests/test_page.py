@@ -144,6 +144,12 @@ def test_text_stays_text(show):
     assert page.locator("img").count() == 0
 
 
+def test_the_headline_says_why_the_gate_failed(show):
+    page = show(Report(matrix(column("cpu", {"t": "passed"})), problems=["gpu is required"]))
+    expect(page.locator("#verdict")).to_contain_text("✗ 1 required environment")
+    expect(page.get_by_text("gpu is required")).to_be_visible()
+
+
 def test_an_empty_page_is_not_green(show):
     expect(show(Report(matrix())).locator("#verdict")).to_contain_text("Nothing passed")
 

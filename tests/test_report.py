@@ -73,6 +73,8 @@ PASS = '<testsuite name="s"><testcase name="t"/></testsuite>'
         (["gpu/TEST-a.xml", "gpu/junit.xml"], ["gpu/*"], ["gpu"]),
         (["junit.xml"], ["junit.xml"], ["junit"]),
         (["b/1.xml", "b/2.xml", "o/1.xml"], ["gpu=b/*.xml", "cpu=o/"], ["cpu", "gpu"]),
+        (["x/gpu/r/a.xml", "x/cpu/r/a.xml"], ["x/gpu", "x/cpu"], ["cpu/r", "gpu/r"]),
+        (["reports/a.xml"], [], ["reports"]),
         (["a=b/1.xml"], ["a=b"], ["a=b"]),
     ],
 )
@@ -86,7 +88,36 @@ def test_foreign_files_name_their_columns(project, files, sources, columns):
 def test_a_folder_without_results_is_not_green(project):
     project.write("cpu/a.xml", PASS)
     project.write("gpu/log.txt")
-    assert "gpu holds no XML" in project.kernelgrid("report", "cpu", "gpu", code=1)
+    assert "no XML file at gpu" in project.kernelgrid("report", "cpu", "gpu", code=1)
+    assert "no XML file at" in project.kernelgrid("report", "cpu", "gpu=gpu/*.xml", code=1)
+    assert list(project.matrix["envs"]) == ["cpu", "gpu"]
+
+
+def test_another_tools_junit_xml_is_read_and_never_overwritten(project):
+    project.write("reports/a.xml", PASS)
+    project.kernelgrid("report", "cpu=reports")
+    theirs = project.write("reports/junit.xml", PASS.replace("/>", "><failure/></testcase>", 1))
+    text = theirs.read_text()
+    for _ in range(2):
+        assert "junit-merged.xml" in project.kernelgrid("report", "cpu=reports", code=1)
+    assert theirs.read_text() == text
+
+
+def test_a_suite_whose_file_is_lost_is_missing(project):
+    project.configure(suite='command = ["true"]', more='[suites.other]\ncommand = ["true"]')
+    project.run()
+    (project.root / "reports/cpu/other.xml").unlink()
+    project.kernelgrid("report", "reports/cpu/unit.xml")
+    project.kernelgrid("report", code=1)
+    assert project.statuses("other") == {"(suite)": "missing"}
+
+
+def test_ctest_rows_line_up_whatever_the_compiler(project):
+    for name in ("nvcc", "hipcc"):
+        case = '<testcase name="t" classname="t" status="run"/>'
+        project.write(f"{name}.xml", f'<testsuite name="Linux-{name}">{case}</testsuite>')
+    project.kernelgrid("report", "*.xml")
+    assert list(project.matrix["results"]["ctest"]["t"]) == ["hipcc", "nvcc"]
 
 
 def test_two_of_our_columns_cannot_be_given_one_name(project):

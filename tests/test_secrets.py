@@ -62,5 +62,19 @@ def test_no_half_of_a_secret_is_left_where_output_is_cut(learn):
 
 def test_ordinary_values_are_left_alone(learn):
     variables = {"TOKENIZERS_MODE": "parallel", "KEYBOARD": "qwerty", "TOKEN_FILE": "/run/one"}
-    learn(variables | {"USE_AUTH": "true"})
-    assert clip(text := "parallel qwerty /run/one true") == text
+    learn(variables | {"USE_AUTH": "true", "MAX_TOKENS": "131072"})
+    assert clip(text := "parallel qwerty /run/one true 131072") == text
+
+
+def test_more_spellings(learn):
+    learn({"S3_SECRETKEY": "first-one", "REPO": "https://second-one:x-oauth-basic@host/r"})
+    assert clip("first-one second-one") == "*** ***"
+
+
+def test_a_password_that_is_one_of_our_words_does_not_spoil_the_files(project):
+    project.configure(suite='command = ["true"]', env='evidence = "simulator"')
+    project.run(DB_PASSWORD="kernelgrid", OTHER_PASSWORD="simulator")
+    assert (project.column()["evidence"], project.statuses()) == (
+        "simulator",
+        {"(suite)": "passed"},
+    )

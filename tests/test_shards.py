@@ -44,11 +44,19 @@ def test_each_test_runs_in_exactly_one_shard(project):
     ]
 
 
+def test_rerunning_one_test_does_not_hide_a_lost_shard(project):
+    project.configure()
+    project.write("tests/test_a.py", "def test_a(): pass\ndef test_b(): pass")
+    project.run("--shard", "1/2")
+    project.run("--", "-k", "test_b")
+    assert "shard 2/2" in project.kernelgrid("report", code=1)
+
+
 def test_a_shard_that_gets_nothing_is_no_failure(project):
     project.configure(suite='command = ["true"]')
     project.run("--shard", "1/2")
     project.kernelgrid("report", code=1)
-    project.run(KERNELGRID_SHARD="2/2")
+    assert "shard 1/2: from an earlier run" in project.run(KERNELGRID_SHARD="2/2")
     project.kernelgrid("report", "--require", "cpu")
 
 
@@ -87,8 +95,8 @@ def test_plan(project):
     project.configure(more=POOLS)
     assert jobs() == {
         "cpu": ("cpu", "1/1", ["ubuntu-latest"]),
-        "gpu-shard-1-of-2": ("gpu", "1/2", ["self-hosted", "big"]),
-        "gpu-shard-2-of-2": ("gpu", "2/2", ["self-hosted", "big"]),
+        "gpu@1-of-2": ("gpu", "1/2", ["self-hosted", "big"]),
+        "gpu@2-of-2": ("gpu", "2/2", ["self-hosted", "big"]),
         "amd": ("amd", "1/1", ["self-hosted", "gfx942"]),
     }
     assert list(jobs("--pools", "none")) == list(jobs("--pools", "")) == ["cpu"]

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from actions import GitHub
+from kernelgrid import matrix_file
 from kernelgrid.results import Result
 from scratch import REPOSITORY, column
 
@@ -63,8 +64,8 @@ def test_a_green_run_and_then_one_runner_lost_and_one_killed(project):
     jobs = github.run(variables={"KERNELGRID_PAGES": "true"})
     assert list(jobs) == [
         "plan",
-        "cpu-shard-1-of-2",
-        "cpu-shard-2-of-2",
+        "cpu@1-of-2",
+        "cpu@2-of-2",
         "doomed",
         "merge",
         "pages",
@@ -79,10 +80,10 @@ def test_a_green_run_and_then_one_runner_lost_and_one_killed(project):
     github.list_artifact("baseline", 99, fork=True)
     jobs = github.run(
         variables={"KERNELGRID_POOLS": "cuda"},
-        lost=["cpu-shard-2-of-2", "gpu"],
+        lost=["cpu@2-of-2", "gpu"],
         environ={"FAULT": "doomed"},
     )
-    assert [name for name, job in jobs.items() if not job.failed] == ["plan", "cpu-shard-1-of-2"]
+    assert [name for name, job in jobs.items() if not job.failed] == ["plan", "cpu@1-of-2"]
     assert jobs["gpu"].runs_on == "['self-hosted', 'cuda']"
     envs, statuses = matrix(github)
     assert statuses["cpu"].pop("shard 2/2") == "missing"
@@ -91,6 +92,8 @@ def test_a_green_run_and_then_one_runner_lost_and_one_killed(project):
     assert list(statuses["doomed"].values()) == ["passed"] * 6 + ["missing"] * 2
     for said in ("gpu is required", "shard 2/2", "Regressions", "passed -&gt; missing"):
         assert said in jobs["merge"].summary
+    baseline = matrix_file.load(github.stored("baseline") / "baseline.json")
+    assert [str(baseline.totals[env]) for env in ("cpu", "doomed")] == ["8 passed"] * 2
     assert "::error title=Not every environment ran::doomed is required" in jobs["merge"].log
 
 

@@ -158,20 +158,25 @@ def _reports(project: Project | None) -> Path:
 
 
 def _report(args: argparse.Namespace) -> int:
-    from kernelgrid import changes, github, jobs, report
+    from kernelgrid import changes, github, jobs, matrix_file, report
+    from kernelgrid.matrix import Matrix
     from kernelgrid.render import Report
 
     project = _project(args)
+    out = args.out or _reports(project)
     planned = jobs.planned_envs(args.plan) if args.plan else []
-    made = Report(report.gather(args.sources, project))
-    if args.baseline:
-        from kernelgrid import matrix_file
-
-        made.since_baseline = changes.compare(matrix_file.load(args.baseline), made.matrix, planned)
-    report.publish(made, args.out or _reports(project))
-    problems = report.unmet(made.matrix, [*planned, *args.require])
-    github.summarise(made, problems, project.root if project else Path.cwd())
-    return report.gate(made, problems)
+    baseline = matrix_file.load(args.baseline) if args.baseline else None
+    matrix = report.gather(args.sources, project)
+    made = Report(
+        matrix,
+        changes.compare(baseline, matrix, planned) if baseline else None,
+        report.unmet(matrix, [*planned, *args.require]),
+    )
+    report.publish(made, out)
+    if args.plan:
+        report.write_next_baseline(matrix, baseline or Matrix({}), out)
+    github.summarise(made, project.root if project else Path.cwd())
+    return report.gate(made)
 
 
 def _diff(args: argparse.Namespace) -> int:

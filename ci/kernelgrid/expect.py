@@ -12,7 +12,7 @@ from kernelgrid.errors import UsageError
 from kernelgrid.expected import Entry
 from kernelgrid.known import judge
 from kernelgrid.matrix import Finding, Matrix, row_name, some
-from kernelgrid.results import Column
+from kernelgrid.results import GOOD, Column
 from kernelgrid.text import matches
 
 _CAN_BE_KNOWN = ("failed", "error", "crashed", "timeout")
@@ -52,6 +52,8 @@ def expect(
     for finding in unlisted:
         if not any(entry.covers(finding.column, finding.name) for entry in added):
             raise UsageError(f"{when!r} does not hold for what {finding.column.name} has installed")
+    for entry in (*added, *(entry for entries in replaced.values() for entry in entries)):
+        _refuse_overreach(entry, matrix.columns[entry.envs])
     if not (replaced or added):
         show("Nothing to change.")
         return
@@ -61,6 +63,15 @@ def expect(
     for entry in added:
         show(f"added {entry}")
     show(f"Wrote {project.expected}. The matrix shows this after the next run.")
+
+
+def _refuse_overreach(entry: Entry, column: Column) -> None:
+    for suite, test, result in column.results():
+        if result.status in (*GOOD, "xpassed") and entry.covers(column, f"{suite}::{test}"):
+            raise UsageError(
+                f"the pattern {entry.test!r} would also list {test}, which passes. "
+                "Give the failing case an id without a *, or leave it out with --test."
+            )
 
 
 def _is_unlisted(project: Project, finding: Finding) -> bool:

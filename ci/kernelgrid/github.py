@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import secrets
 from collections.abc import Iterator
@@ -35,23 +36,20 @@ def commands_off() -> Iterator[None]:
             print(f"::{token}::", flush=True)
 
 
-def summarise(report: Report, problems: list[str], root: Path) -> None:
-    """`problems` are those that no result shows."""
+def summarise(report: Report, root: Path) -> None:
     from kernelgrid.render import markdown
 
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        head = "".join(f"❌ {markdown.text(problem)}\n\n" for problem in problems[:256])
         with writing(Path(summary)), open(summary, "a", encoding="utf-8") as file:
-            room = _SUMMARY_LIMIT - file.tell() - len(head.encode())
-            file.write(head + markdown.render(report, max(room, 0)))
+            file.write(markdown.render(report, max(_SUMMARY_LIMIT - file.tell(), 0)))
     if is_running():
-        for _, line in zip(range(_MOST_ANNOTATIONS), _errors(report, problems, root), strict=False):
+        for line in itertools.islice(_errors(report, root), _MOST_ANNOTATIONS):
             print(line)
 
 
-def _errors(report: Report, problems: list[str], root: Path) -> Iterator[str]:
-    if problems:
-        yield _command("\n".join(problems), title="Not every environment ran")
+def _errors(report: Report, root: Path) -> Iterator[str]:
+    if report.problems:
+        yield _command("\n".join(report.problems), title="Not every environment ran")
     if report.regressions:
         heading, lines = next(iter(report.news.items()))
         yield _command("\n".join(lines[:10]), title=heading)

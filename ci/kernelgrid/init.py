@@ -22,6 +22,9 @@ _NOXFILE, _SOURCE = Path("noxfile.py"), Path("ci/kernelgrid.txt")
 _REGISTER = 'import kernelgrid.sessions\n\nkernelgrid.sessions.register("ci/matrix.toml")\n'
 # PyPI's build of torch brings gigabytes of CUDA with it.
 _CPU_TORCH = '{ packages = ["torch"], index = "https://download.pytorch.org/whl/cpu" }'
+_HINTS = (
+    ' # its arguments; add "-m", "not gpu" to leave tests out\ntimeout = 300 # seconds a test\n'
+)
 
 
 def init(backend: str | None) -> Iterator[str]:
@@ -47,8 +50,15 @@ def init(backend: str | None) -> Iterator[str]:
     if backend and DEFAULT_PATH not in new and backend not in survey.text_of(DEFAULT_PATH):
         tables = f"{_template('kernelsuites', 'matrix.toml')}\n[envs.port]\n{_env([], backend)}"
         yield f"\nAdd this to {DEFAULT_PATH}:\n\n{_indented(tables)}"
+    if packages := survey.guessed_packages(Path.cwd()):
+        key = "packages.find.include" if Path(packages[0]).is_dir() else "py-modules"
+        names = [f"{name}*" if Path(name).is_dir() else name for name in packages]
+        yield "\nsetuptools would take reports/ for a package. Add this to pyproject.toml:\n"
+        yield _indented(f"[tool.setuptools]\n{key} = {_toml(names)}")
     ignored = survey.text_of(Path(".gitignore"))
-    if missing := [f"{name}/" for name in (".nox", "reports") if name not in ignored]:
+    if missing := [
+        f"{name}/" for name in (".nox", "reports") if not re.search(rf"(?m)^/?{name}\b", ignored)
+    ]:
         yield f"\nAdd this to .gitignore:\n\n{_indented(os.linesep.join(missing))}"
     if _SOURCE in new and not re.match(r"(git\+)?(https?|ssh)://", source):
         yield f"\nFor GitHub Actions, put a URL that its runners can reach in {_SOURCE}."
@@ -66,7 +76,7 @@ def _matrix(backend: str | None) -> dict[Path, str]:
     elif tests is None and not DEFAULT_PATH.exists():
         tests = ["tests"]
         files[Path("tests/test_example.py")] = _template("kernelgrid", "test_example.py.in")
-    suites = [] if tests is None else [f"[suites.tests]\npytest = {_toml(tests)}\n"]
+    suites = [] if tests is None else [f"[suites.tests]\npytest = {_toml(tests)}{_HINTS}"]
     suites += [_template("kernelsuites", "matrix.toml")] if backend else []
     template = Template(_template("kernelgrid", "matrix.toml"))
     text = template.substitute(

@@ -28,7 +28,7 @@ def plan(project: Project, pools: str) -> dict[str, Any]:
 
     jobs = [
         {
-            "name": f"{name}-shard-{number}-of-{env.shards}" if env.shards > 1 else name,
+            "name": f"{name}@{number}-of-{env.shards}" if env.shards > 1 else name,
             "env": name,
             "shard": f"{number}/{env.shards}",
             "runs-on": labels[name],

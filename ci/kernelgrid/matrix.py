@@ -149,11 +149,15 @@ class Matrix:
         return [*mixed, *self.notes]
 
     def earlier(self, column: Column) -> str:
-        """Says so if some of a column's results are older than its heading."""
+        """Says so if some of a column's results are older than its heading, or were left out."""
         if self.run and column.run and column.run != self.run:
             return f"from an earlier run ({column.started[:16].replace('T', ' ')} UTC)"
+        if self.run and (old := [shard for shard, run in column.shards.items() if run != self.run]):
+            return f"shard {', '.join(sorted(old))}: from an earlier run"
         count = column.run and sum(column.is_earlier(r) for _, _, r in column.results())
-        return f"{count} results are from earlier runs" if count else ""
+        if count:
+            return f"{count} results are from earlier runs"
+        return "only some of its tests have been run" if column.partial and column.suites else ""
 
 
 def sdk_versions(column: Column) -> list[str]:

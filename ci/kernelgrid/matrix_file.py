@@ -84,7 +84,8 @@ def load(path: Path) -> Matrix:
             for name, outcome in outcomes.items():
                 if name not in columns:
                     raise UsageError(f"{path}: {name!r} has results, but is not in 'envs'")
-                columns[name].suites.setdefault(clean(suite), {})[clean(test)] = _result(outcome)
+                result = _result(outcome, columns[name].run)
+                columns[name].suites.setdefault(clean(suite), {})[clean(test)] = result
     return Matrix({column.name: column for column in columns.values()})
 
 
@@ -107,12 +108,12 @@ def _checked(path: Path) -> File:
         raise UsageError(f"{path}: not a matrix.json: at {where}: {first['msg']}") from None
 
 
-def _result(outcome: Outcome) -> Result:
+def _result(outcome: Outcome, run: str) -> Result:
     properties = {name: str(value) for name, value in outcome.items() if name in FIGURES}
     if outcome.get("evidence") == "host":
         properties["device"] = "cpu"
     message, seconds = clean(outcome.get("message", "")), outcome.get("seconds", 0)
-    return Result(outcome["status"], message, seconds=seconds, properties=properties)
+    return Result(outcome["status"], message, seconds=seconds, run=run, properties=properties)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from kernelgrid.matrix import natural, sdk_versions
-from kernelgrid.results import SHARDS_SUITE, Column, Result
+from kernelgrid.results import SHARDS_SUITE, WHOLE_SUITE, Column, Result
 
 Suites = dict[str, dict[str, Result]]
 
@@ -59,6 +59,9 @@ def _latest(parts: list[Column]) -> Column:
         head,
         suites=_combine(same, lambda new, old: _worse(new, old) if new.run == old.run else new),
     )
+    for suite in sorted(set(head.listed) - set(column.suites) - {SHARDS_SUITE}):
+        lost = Result("missing", "the run wrote a file for this suite, but it is not here")
+        column.suites[suite] = {WHOLE_SUITE: replace(lost, run=head.run)}
     if len(same) < len(parts):
         _add_reason(column, "an earlier run in another set-up is left out")
     return column

@@ -14,12 +14,12 @@ from kernelgrid.config import Project
 from kernelgrid.console import show
 from kernelgrid.errors import Exit
 from kernelgrid.files import write_all
-from kernelgrid.junit.write import document, suite_names
+from kernelgrid.junit.write import is_merged, merged
 from kernelgrid.matrix import Matrix
 from kernelgrid.merge import in_order, merge
 from kernelgrid.render import Report, badge, data, html, markdown, terminal
 from kernelgrid.results import Column
-from kernelgrid.sources import read_folder, read_sources
+from kernelgrid.sources import read_environment, read_sources, xml_files
 from kernelgrid.tomlfile import suggest
 
 
@@ -39,9 +39,12 @@ def gather(sources: Sequence[str], project: Project | None, run: str = "") -> Ma
     """Each source is PATH or ENV=PATH. None at all means the project's reports/."""
     if sources:
         return Matrix(merge(read_sources(sources)), run)
-    folder = project.reports if project else Path("reports")
-    columns = merge(part for env in sorted(folder.glob("*/")) for part in read_folder(env))
-    return _as_declared(columns, project, run) if project else Matrix(columns, run)
+    if not project:
+        return Matrix(merge(read_sources(["reports"]) if xml_files(Path("reports")) else ()))
+    folders = sorted(project.reports.glob("*/"))
+    return _as_declared(
+        merge(part for env in folders for part in read_environment(env)), project, run
+    )
 
 
 def _as_declared(found: dict[str, Column], project: Project, run: str) -> Matrix:
@@ -64,14 +67,17 @@ def publish(report: Report, out: Path) -> None:
     matrix = report.matrix
     with github.commands_off():
         terminal.show_report(report)
-    suites = [(column, name) for column in matrix.columns.values() for name in suite_names(column)]
+    xml = out / "junit.xml"
+    if xml.is_file() and not is_merged(xml):
+        show(f"{xml} is another tool's, so the merged XML goes to junit-merged.xml.")
+        xml = out / "junit-merged.xml"
     badges = badge.render(matrix, out / "badges")
     write_all(
         {
             out / "matrix.json": data.render(matrix),
             out / "matrix.md": markdown.render(report),
             out / "index.html": html.render(report),
-            out / "junit.xml": document(suites),
+            xml: merged(matrix.columns.values()),
             **badges,
         }
     )
@@ -81,6 +87,16 @@ def publish(report: Report, out: Path) -> None:
 
 def publish_run(project: Project, run: str) -> None:
     publish(Report(gather([], project, run)), project.reports)
+
+
+def write_next_baseline(matrix: Matrix, baseline: Matrix, out: Path) -> None:
+    """What did not run this time keeps its old results, or a lost runner would erase them."""
+    kept = {
+        name: old
+        for name, old in baseline.columns.items()
+        if name in matrix.columns and old.suites and not matrix.columns[name].is_whole
+    }
+    write_all({out / "baseline.json": data.render(Matrix(matrix.columns | kept))})
 
 
 def unmet(matrix: Matrix, required: Sequence[str]) -> list[str]:
@@ -97,9 +113,9 @@ def unmet(matrix: Matrix, required: Sequence[str]) -> list[str]:
     return problems
 
 
-def gate(report: Report, problems: Sequence[str]) -> Exit:
+def gate(report: Report) -> Exit:
     """OK only if something passed, nothing is bad or has regressed, and there is no problem."""
-    matrix = report.matrix
+    matrix, problems = report.matrix, report.problems
     verdicts = {cell.verdict for cell in matrix.totals.values()}
     if report.regressions:
         problems = [*problems, f"Regressions since the baseline: {report.regressions}"]

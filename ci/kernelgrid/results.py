@@ -102,6 +102,7 @@ class Column:
     shards: dict[str, str] = field(default_factory=dict)  # the run of each, by "I/N"
     sdk: list[str] = field(default_factory=list)  # the versions worth showing
     versions: dict[str, str] = field(default_factory=dict)
+    listed: list[str] = field(default_factory=list, compare=False)  # suites that its run wrote
     suites: dict[str, dict[str, Result]] = field(default_factory=dict)
 
     @property

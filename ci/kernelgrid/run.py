@@ -40,8 +40,8 @@ def exit_code(column: Column) -> Exit:
     ran = [
         r for r in results if r.good or "known" in r.properties or (r.bad and r.status != "missing")
     ]
-    is_idle_shard = column.shards and not results  # all its tests fell to others
-    if column.state != "ran" or not (ran or is_idle_shard):
+    # A shard may get nothing but skips. Whether anything passed is for the merge to say.
+    if column.state != "ran" or not (ran or column.shards):
         return Exit.NOT_RUN
     if any(WRONG_USAGE in result.properties for result in results):
         return Exit.USAGE
@@ -55,9 +55,10 @@ class Run:
         self._env = project.env(request.env)
         self._record = _recorded(request)
         self._shard = _balanced(project, request.shard, self._record)
+        self._chosen = request.choose_suites(project.suites_of(request.env))
         self._suites = [
             name
-            for name in request.choose_suites(project.suites_of(request.env))
+            for name in self._chosen
             if not project.suites[name].command or self._shard.has(name, WHOLE_SUITE)
         ]
         self._store = Store(project.reports / request.env)
@@ -106,7 +107,7 @@ class Run:
             request.env,
             evidence=self._env.claimed_evidence,
             vendor=self._env.vendor,
-            partial="true" if request.arguments or request.suites else "",
+            partial="true" if self._chosen != self._project.suites_of(request.env) else "",
             shards={str(self._shard): request.run} if is_shard else {},
             split=digest(self._shard.placed) if is_shard else "",
             run=request.run,

@@ -17,7 +17,7 @@ from kernelgrid.junit.read import read
 from kernelgrid.junit.write import document, suite_names
 from kernelgrid.known import Known, judge
 from kernelgrid.merge import merge
-from kernelgrid.results import WHOLE_SUITE, WRONG_USAGE, Column, Result
+from kernelgrid.results import SHARDS_SUITE, WHOLE_SUITE, WRONG_USAGE, Column, Result
 from kernelgrid.runner.journal import ENVIRONMENT, Journal, Ledger, journal_path
 
 _KILLED = "the run was killed"
@@ -98,6 +98,9 @@ class Store:
         self._suffix = _suffix(column)
         if column.state == "ran":
             self._fill(column, [Known(**entry) for entry in notes.get("known", [])], interruption)
+        pytests = [ledger for ledger in self.ledgers.values() if ledger.is_pytest]
+        if notes["narrowed"] and any(one.deselected or not one.saw_every_file for one in pytests):
+            column.partial = "true"
 
         stored = self._with_earlier_results(column, notes["keep"], notes["narrowed"])
         files = {self._file(name): document([(stored, name)]) for name in suite_names(stored)}
@@ -154,7 +157,7 @@ class Store:
         if earlier.setup != column.setup:
             return column
         suites = {}
-        for suite in keep:
+        for suite in (*keep, SHARDS_SUITE) if column.partial and not column.shards else keep:
             old, new = earlier.suites.get(suite, {}), column.suites.get(suite)
             if new is None:
                 suites[suite] = old
@@ -164,7 +167,7 @@ class Store:
             else:
                 suites[suite] = new
         suites = {suite: tests for suite, tests in suites.items() if tests}
-        partial = column.partial if earlier.shards or not earlier.is_whole else ""
+        partial = "" if earlier.is_whole else column.partial
         return replace(column, suites=suites, partial=partial)
 
     def _untouched(

@@ -20,7 +20,7 @@ def pytest_arguments(root: Path) -> list[str] | None:
     if any(re.search(r"(?m)^\s*(\S+\.)?testpaths\s*=", text_of(root / name)) for name in settings):
         return []  # pytest knows best
     places = sorted({path.relative_to(root).parts[0] for path in _test_files(root)})
-    return [place for place in places if place in ("test", "tests")] or places or None
+    return places or None
 
 
 def requirements(root: Path) -> list[str]:
@@ -31,10 +31,25 @@ def requirements(root: Path) -> list[str]:
     ][:2]
     if group := _for_tests(pyproject.get("dependency-groups")):
         found.append(f"--group {group}")
-    if "project" in pyproject or "build-system" in pyproject or (root / "setup.py").is_file():
-        extra = _for_tests(pyproject.get("project", {}).get("optional-dependencies"))
+    project = pyproject.get("project")
+    extra = _for_tests(project.get("optional-dependencies")) if isinstance(project, dict) else ""
+    if project and guessed_packages(root):  # it would not build, so take only what it needs
+        found.insert(0, "-r pyproject.toml" + (f" --extra {extra}" if extra else ""))
+    elif project or "build-system" in pyproject or (root / "setup.py").is_file():
         found.insert(0, f"-e .[{extra}]" if extra else "-e .")
     return found
+
+
+def guessed_packages(root: Path) -> list[str]:
+    """Those that setuptools finds by itself. It gives up once reports/ lies beside them."""
+    settings = "".join(text_of(root / name) for name in ("pyproject.toml", "setup.cfg", "setup.py"))
+    is_told = re.search(r"packages|py.modules|ext.modules", settings) or (root / "src").is_dir()
+    is_other_tool = re.search(r"build-backend\s*=\s*.(?!setuptools)\w", settings)
+    if is_told or is_other_tool or not re.search(r"\[project\]|setup\(", settings):
+        return []
+    found = [path.parent.name for path in root.glob("*/__init__.py")]
+    found = found or [path.stem for path in root.glob("*.py")]
+    return sorted(set(found) - {"conftest", "noxfile", "setup", *_FOR_TESTS})
 
 
 def needs_torch(root: Path) -> bool:
@@ -52,7 +67,7 @@ def _listings() -> Iterator[str]:
 
 
 def _for_tests(names: Any) -> str:
-    return next((name for name in _FOR_TESTS if name in (names or ())), "")
+    return next((name for name in _FOR_TESTS if isinstance(names, dict) and name in names), "")
 
 
 def _test_files(root: Path) -> Iterator[Path]:

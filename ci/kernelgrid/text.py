@@ -20,12 +20,12 @@ def without_ansi(text: str) -> str:
     return _ANSI.sub("", text)
 
 
-def clean(text: str) -> str:
+def clean(text: str, *, mask: bool = True) -> str:
     """Drop secrets and colours, and spell out what XML cannot hold or a terminal would obey."""
     if not text.isprintable():
         text = without_ansi(text).replace("\r\n", "\n").replace("\r", "\n")
         text = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
-    return redact(text) if secrets else text
+    return redact(text) if secrets and mask else text
 
 
 def clip(text: str, cap: int = OUTPUT_CAP) -> str:

@@ -18,3 +18,7 @@ COLUMN_FIELDS = (
 )
 # The suite that holds an environment's state when no real suite does. It has no results.
 STATE_SUITE = "_environment"
+# Never masked: a password such as "device" must not change what a file means.
+STRUCTURE = {
+    PREFIX + key for key in ("format", "env", "suite", "suites", "state", "evidence", "status")
+}

@@ -6,6 +6,7 @@ import functools
 import sys
 from xml.etree.ElementTree import Element
 
+from kernelgrid.junit import PREFIX, STRUCTURE
 from kernelgrid.results import NO_PROPERTIES, Result
 from kernelgrid.text import MESSAGE_CAP, clean, clip, last_lines
 
@@ -34,12 +35,23 @@ def _read_children(case: Element, result: Result) -> None:
             result.status = "xfailed"
         elif result.message.startswith("[XPASS(strict)]"):
             result.status = "xpassed"
-        elif result.message == "Unable to find executable":  # CTest fails it, but writes a skip
+        elif verdict.tag == "skipped" and _could_not_start(case, result.message):
             result.status = "error"
     elif tries := [part for part in case if part.tag.startswith(("flaky", "rerun"))]:
         # Surefire's rerunFailure is a try that failed and was never made good.
         result.status = "flaky" if tries[-1].tag.startswith("flaky") else "failed"
         result.message, result.details = message_of(tries[0]), _story(tries)
+
+
+def is_from_ctest(case: Element) -> bool:
+    return case.get("classname") == case.get("name") and "status" in case.attrib
+
+
+def _could_not_start(case: Element, message: str) -> bool:
+    """CTest fails such a test, for a missing file or a failed fixture, but writes a skip."""
+    if is_from_ctest(case) and case.get("status") == "notrun" and message:
+        return not message.startswith(("SKIP_", "Disabled"))
+    return message == "Unable to find executable"
 
 
 def _story(verdicts: list[Element]) -> str:
@@ -66,11 +78,12 @@ def output_of(element: Element) -> str:
 
 
 def properties_of(element: Element) -> dict[str, str]:
-    return {
-        sys.intern(clean(entry.get("name", ""))): clip(entry.get("value") or entry.text or "")
-        for group in element.findall("properties")
-        for entry in group
-    }
+    properties = {}
+    for entry in (entry for group in element.findall("properties") for entry in group):
+        name, value = entry.get("name", ""), entry.get("value") or entry.text or ""
+        name = sys.intern(clean(name, mask=not name.startswith(PREFIX)))
+        properties[name] = clean(value, mask=False) if name in STRUCTURE else clip(value)
+    return properties
 
 
 @functools.lru_cache(1 << 14)  # the same few durations come again and again

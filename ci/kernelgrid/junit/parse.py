@@ -10,12 +10,11 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from kernelgrid.text import without_ansi
-
 MAX_BYTES = 1 << 30
 MAX_DEPTH = 100
 _PIECE = 1 << 20
 
+_COLOUR = re.compile(r"\x1b\[[0-9;:?]*[A-Za-z]")  # no wider, or one that is cut would eat markup
 _FORBIDDEN = [chr(code) for code in (*range(32), 0xFFFE, 0xFFFF) if chr(code) not in "\t\n\r"]
 _FORBIDDEN_REFERENCE = re.compile(
     r"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcef]|1[\da-f]));", re.I
@@ -85,7 +84,7 @@ def _text(path: Path) -> str:
     except OSError as error:
         raise NotJUnit(f"it cannot be read: {error.strerror}") from None
     # Producers copy what tests print, although XML forbids control characters in any form.
-    text = without_ansi(re.sub(r"&#(?:0*27|x0*1[bB]);", "\x1b", text))
+    text = _COLOUR.sub("", re.sub(r"&#(?:0*27|x0*1[bB]);", "\x1b", text))
     text = _FORBIDDEN_REFERENCE.sub(lambda match: match[0][1:-1], text)
     for character in _FORBIDDEN:  # far quicker than one regular expression
         if character in text:
@@ -111,5 +110,5 @@ def _decode(data: bytes) -> str:
         )
     try:
         return data.decode(encoding, "replace")
-    except LookupError:
+    except (LookupError, UnicodeError):
         raise NotJUnit(f"its encoding, {encoding}, is unknown") from None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import re
 import sys
 from collections.abc import Iterator
@@ -9,7 +11,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from kernelgrid.junit import COLUMN_FIELDS, PREFIX, STATE_SUITE, foreign
-from kernelgrid.junit.case import properties_of, result_of, verdict_of
+from kernelgrid.junit.case import is_from_ctest, properties_of, result_of, verdict_of
 from kernelgrid.junit.parse import NotJUnit, parse
 from kernelgrid.results import (
     BAD,
@@ -32,6 +34,8 @@ def read(path: Path, name: str) -> list[Column]:
     for element in [*_outermost_suites(root), *[root] * (root.tag == "testsuites")]:
         properties, suite = properties_of(element), clean(element.get("name") or "tests")
         is_pytest = suite == "pytest" or root.get("name") == "pytest tests"
+        if element is root and len(root) and all(map(is_from_ctest, root)):
+            suite = "ctest"  # it writes the compiler's name, which differs between columns
         nested = element.tag == "testsuite"
         if f"{PREFIX}format" in properties:
             columns.append(_our_suite(element, properties))
@@ -71,6 +75,8 @@ def _our_suite(element: Element, properties: dict[str, str]) -> Column:
     vars(column).update({field: ours[field] for field in COLUMN_FIELDS if field in ours})
     column.versions = {k[8:]: v for k, v in ours.items() if k.startswith("version.")}
     column.shards = {k[6:]: v for k, v in ours.items() if re.fullmatch(r"shard\.\d+/\d{1,3}", k)}
+    with contextlib.suppress(ValueError, TypeError):
+        column.listed = list(map(str, json.loads(ours.get("suites", "[]"))))
     if column.state not in STATES or column.evidence not in EVIDENCE:
         raise NotJUnit(f"{column.state!r} is no state, or {column.evidence!r} no evidence")
     if (suite := ours.get("suite") or "tests") != STATE_SUITE:

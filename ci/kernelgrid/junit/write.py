@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 
-from kernelgrid.junit import COLUMN_FIELDS, PREFIX, STATE_SUITE
+from kernelgrid.junit import COLUMN_FIELDS, PREFIX, STATE_SUITE, STRUCTURE
 from kernelgrid.results import FORMAT, Column, Result
 from kernelgrid.text import clean
 
@@ -22,13 +25,24 @@ _ELEMENTS = {
     "skipped": "skipped",
     "unsupported": "skipped",
 }
+_ONE_RUN, _MERGED = '<testsuites name="kernelgrid">', '<testsuites name="kernelgrid matrix">'
 _IN_TEXT = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 _IN_ATTRIBUTE = _IN_TEXT | {'"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
 _needs_escaping = re.compile(f"[{''.join(_IN_ATTRIBUTE)}]").search
 
 
-def document(suites: Iterable[tuple[Column, str]]) -> Iterator[str]:
-    yield '<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="kernelgrid">\n'
+def merged(columns: Iterable[Column]) -> Iterator[str]:
+    return document(((c, suite) for c in columns for suite in suite_names(c)), _MERGED)
+
+
+def is_merged(path: Path) -> bool:
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return _MERGED.encode() in file.read(200)
+    return False
+
+
+def document(suites: Iterable[tuple[Column, str]], root: str = _ONE_RUN) -> Iterator[str]:
+    yield f'<?xml version="1.0" encoding="utf-8"?>\n{root}\n'
     escape_id = functools.cache(_escape)  # each comes once per column
     for column, suite in suites:
         yield "".join(_suite(column, suite, escape_id))
@@ -59,6 +73,7 @@ def _suite(column: Column, suite: str, escape_id: Callable[[str], str]) -> Itera
     ours = {"format": str(FORMAT), "env": column.name, "suite": suite, "sdk": " ".join(column.sdk)}
     ours |= {field: getattr(column, field) for field in COLUMN_FIELDS}
     ours |= {f"version.{package}": version for package, version in column.versions.items()}
+    ours["suites"] = json.dumps(list(column.suites)) if column.run and column.suites else ""
     ours |= {f"shard.{shard}": run for shard, run in sorted(column.shards.items())}
     yield _properties({PREFIX + key: value for key, value in ours.items() if value})
     opening = f'\n<testcase classname="{_escape(name)}" name="'
@@ -96,7 +111,11 @@ def _body(result: Result, run: str) -> str:
 
 
 def _properties(values: Mapping[str, str]) -> str:
-    entries = [f'<property name="{_escape(k)}" value="{_escape(v)}"/>' for k, v in values.items()]
+    entries = [
+        f'<property name="{_escape(k, mask=not k.startswith(PREFIX))}" '
+        f'value="{_escape(v, mask=k not in STRUCTURE)}"/>'
+        for k, v in values.items()
+    ]
     return f"<properties>{''.join(entries)}</properties>" if values else ""
 
 
@@ -104,8 +123,8 @@ def _attributes(**values: object) -> str:
     return "".join(f' {k}="{_escape(str(v))}"' for k, v in values.items() if v != "")
 
 
-def _escape(text: str, references: Mapping[str, str] = _IN_ATTRIBUTE) -> str:
-    if _needs_escaping(text := clean(text)):
+def _escape(text: str, references: Mapping[str, str] = _IN_ATTRIBUTE, *, mask: bool = True) -> str:
+    if _needs_escaping(text := clean(text, mask=mask)):
         for character, reference in references.items():
             text = text.replace(character, reference)
     return text

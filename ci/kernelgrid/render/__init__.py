@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kernelgrid import changes
 from kernelgrid.causes import Cause, group
@@ -16,6 +16,7 @@ class Report:
 
     matrix: Matrix
     since_baseline: list[changes.Change] | None = None
+    problems: list[str] = field(default_factory=list)  # with environments that had to run
 
     @functools.cached_property
     def causes(self) -> list[Cause]:

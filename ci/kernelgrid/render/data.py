@@ -62,7 +62,11 @@ def _result(column: Column, suite: str, test: str, result: Result) -> str:
     is_plain = not (result.message or result.properties) and result.run == column.run
     if is_plain and result.status == "passed":  # most are, and the encoder is slow to start
         return _plain_pass(result.seconds)
-    entry = {"status": result.status, "message": result.message, "seconds": result.seconds}
+    entry = {
+        "status": result.status,
+        "message": result.message,
+        "seconds": round(result.seconds, 4),
+    }
     if properties := result.properties:
         for name in FIGURES:
             if name in properties and (value := result.figure(name)) is not None:
@@ -79,4 +83,4 @@ def _result(column: Column, suite: str, test: str, result: Result) -> str:
 
 @functools.lru_cache(1 << 14)
 def _plain_pass(seconds: float) -> str:
-    return _encode({"status": "passed", "message": "", "seconds": seconds})
+    return _encode({"status": "passed", "message": "", "seconds": round(seconds, 4)})

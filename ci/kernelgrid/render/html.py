@@ -67,6 +67,8 @@ def _data(report: Report) -> Iterator[str]:
             if c.test in places.get(c.suite, ())
         ],
         "news": report.news,
+        "problems": report.problems,
+        "regressions": report.regressions,
         "warnings": matrix.warnings,
         "absent": matrix.absent,
         "ranNowhere": matrix.ran_nowhere,

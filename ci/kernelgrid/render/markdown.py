@@ -29,6 +29,7 @@ def render(report: Report, limit: int = COMMENT_LIMIT) -> str:
 
 def _lines(report: Report, most: int) -> Iterator[str]:
     matrix = report.matrix
+    yield from (f"{_MARKS['bad']} {text(line)}\n" for line in at_most(report.problems, most))
     yield from (f"> ⚠️ {text(warning)}\n" for warning in matrix.warnings)
     yield from _section("Failures", _failures(report, most), most)
     for heading, lines in report.news.items():
@@ -67,8 +68,8 @@ def _table(matrix: Matrix, most: int) -> Iterator[str]:
     yield _row(["*evidence*", *map(_evidence, columns)])
     if any(map(sdk_versions, columns)):
         yield _row(["*versions*", *("<br>".join(map(text, sdk_versions(c))) for c in columns)])
-    for suite, label, cells in table.rows(matrix, most):
-        name = f"**{text(suite)}** {text(label)}"
+    for suite, file, label, cells in table.rows(matrix, most):
+        name = f"**{text(suite)}** {text(f'{file}::{label}' if file else label)}"
         yield _row([name, *(_cell(cells.get(column.name), column) for column in columns)])
     yield f"\n{_LEGEND.format_map(_MARKS)}\n"
 

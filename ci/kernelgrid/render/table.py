@@ -10,6 +10,7 @@ from kernelgrid.matrix import Cell, Matrix, row_name
 
 class Row(NamedTuple):
     suite: str
+    file: str  # empty where the whole suite has one
     label: str
     cells: dict[str, Cell]  # by environment
 
@@ -24,8 +25,9 @@ def rows(matrix: Matrix, most: int) -> list[Row]:
         in_one_file = len({name.partition("::")[0] for name in named}) == 1
         for name, tests in named.items():
             if (suite, name) in shown:
-                label = (in_one_file and name.partition("::")[2]) or name
-                table.append(Row(suite, label, _cells(matrix, {suite: tests})))
+                file, _, label = name.partition("::")
+                file, label = ("" if in_one_file else file, label) if label else ("", name)
+                table.append(Row(suite, file, label, _cells(matrix, {suite: tests})))
         if others := [tests for name, tests in named.items() if (suite, name) not in shown]:
             rest[suite] = others
     folds = [[suite] for suite in rest] if len(rest) <= most else [list(rest)]
@@ -34,7 +36,7 @@ def rows(matrix: Matrix, most: int) -> list[Row]:
         ids = {suite: [test for tests in rest[suite] for test in tests] for suite in suites}
         name = suites[0] if len(suites) == 1 else f"{len(suites)} suites"
         label = f"{count} {'other ' * bool(shown)}row{'s' * (count > 1)}"
-        table.append(Row(name, label, _cells(matrix, ids)))
+        table.append(Row(name, "", label, _cells(matrix, ids)))
     return table
 
 

@@ -100,6 +100,10 @@ def _place(finding: Finding) -> str:
     return f"{finding.column.name} {finding.name}"
 
 
+def _heading(row: Row) -> str:
+    return f"{row.suite} {row.file}".rstrip()
+
+
 def _width_with_counts(rows: list[Row], columns: list[Column]) -> int:
     names = max((cell_len(row.label) + 1 for row in rows), default=0)
     return min(names, _NAME_WIDTH) + sum(_width(rows, column) + 1 for column in columns) + 2
@@ -118,9 +122,9 @@ def _table(rows: list[Row], columns: list[Column]) -> Table:
     grid.add_column(overflow="fold")
     for column in columns:
         grid.add_column(_head(column), no_wrap=True)
-    for suite, named in itertools.groupby(rows, lambda row: row.suite):
-        grid.add_row(Text(suite, "bold"))
-        for _, label, cells in named:
+    for heading, named in itertools.groupby(rows, _heading):
+        grid.add_row(Text(heading, "bold"))
+        for _, _, label, cells in named:
             grid.add_row(Text(f" {label}"), *(_cell(cells.get(c.name), c) for c in columns))
     return grid
 
@@ -147,9 +151,9 @@ def _show_grids(matrix: Matrix, rows: list[Row]) -> None:
         longest = max((cell_len(row.label) + 1 for row in theirs), default=0)
         room = min(longest, max(_NAME_WIDTH, min(width, 80) - 2 * len(columns)))
         show(Text(f"{'':{room}} {' '.join(_KEYS[: len(columns)])}", "bold"), wrap=False)
-        for suite, named in itertools.groupby(theirs, lambda row: row.suite):
-            show(Text(suite, "bold"))
-            for _, label, cells in named:
+        for heading, named in itertools.groupby(theirs, _heading):
+            show(Text(heading, "bold"))
+            for _, _, label, cells in named:
                 line = Text(f" {label}" if len(label) < room else f" …{label[2 - room :]}")
                 line.truncate(room, pad=True)
                 marks = (_mark(cells.get(column.name)) for column in columns)

@@ -71,6 +71,10 @@ jobs:
         run: |
           mkdir -p "$RUNNER_TEMP/plan"
           "$RUNNER_TEMP/venv/bin/kernelgrid" plan --pools "$POOLS" > "$RUNNER_TEMP/plan/plan.json"
+          baseline="$RUNNER_TEMP/plan/baseline.json" # one that cannot be read is dropped
+          if [ -f "$baseline" ]; then
+            "$RUNNER_TEMP/venv/bin/kernelgrid" diff "$baseline" "$baseline" || rm "$baseline"
+          fi
           echo "jobs=$(cat "$RUNNER_TEMP/plan/plan.json")" >> "$GITHUB_OUTPUT"
       # Every job gets the same copy, so that all shards are split by the same durations.
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
@@ -91,7 +95,8 @@ jobs:
     permissions:
       contents: read
     steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+      - id: checkout
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
@@ -111,14 +116,15 @@ jobs:
           SESSION: ${{ matrix.env }}
           KERNELGRID_SHARD: ${{ matrix.shard }}
         run: |
-          if [ -f "$RUNNER_TEMP/plan/matrix.json" ]; then
-            export KERNELGRID_DURATIONS="$RUNNER_TEMP/plan/matrix.json"
+          if [ -f "$RUNNER_TEMP/plan/baseline.json" ]; then
+            export KERNELGRID_DURATIONS="$RUNNER_TEMP/plan/baseline.json"
           fi
           exec timeout --kill-after 1m "$DEADLINE" "$RUNNER_TEMP/venv/bin/nox" --session "$SESSION"
       - name: Recover the results of a killed session
         if: failure() || cancelled()
         run: GITHUB_STEP_SUMMARY=/dev/null "$RUNNER_TEMP/venv/bin/kernelgrid" report > /dev/null || true
-      - if: always()
+      # Without a checkout, reports/ would still hold the runner's previous job.
+      - if: always() && steps.checkout.outcome == 'success'
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: results-${{ matrix.name }}
@@ -159,10 +165,13 @@ jobs:
       - name: Merge and judge
         run: |
           options=(--plan "$RUNNER_TEMP/plan/plan.json" --out "$RUNNER_TEMP/matrix")
-          if [ -f "$RUNNER_TEMP/plan/matrix.json" ]; then
-            options+=(--baseline "$RUNNER_TEMP/plan/matrix.json")
+          if [ -f "$RUNNER_TEMP/plan/baseline.json" ]; then
+            options+=(--baseline "$RUNNER_TEMP/plan/baseline.json")
           fi
           "$RUNNER_TEMP/venv/bin/kernelgrid" report "${options[@]}"
+      - name: Fail with any job that failed
+        if: needs.run.result != 'success'
+        run: exit 1
       - if: always()
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
@@ -173,7 +182,7 @@ jobs:
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: baseline
-          path: ${{ runner.temp }}/matrix/matrix.json
+          path: ${{ runner.temp }}/matrix/baseline.json
           overwrite: true
       - name: Pack the page
         id: page

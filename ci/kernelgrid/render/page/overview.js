@@ -9,7 +9,12 @@ function drawVerdict() {
   const stopped = data.columns.filter((column) => column.state !== "ran").length;
   const onDevice = data.columns.filter((column) => column.evidence === "device" && hasPass(column)).length;
   let headline = data.columns.some(hasPass) ? "No result is bad" : "Nothing passed";
-  if (bad) headline = `✗ ${plural(bad, "bad result")}, from ${plural(data.causes.length, "cause")}`;
+  const alarms = [
+    bad && `${plural(bad, "bad result")}, from ${plural(data.causes.length, "cause")}`,
+    data.regressions && plural(data.regressions, "regression"),
+    data.problems.length && `${plural(data.problems.length, "required environment")} without a pass`,
+  ].filter(Boolean);
+  if (alarms.length) headline = `✗ ${alarms.join("; ")}`;
   const facts = [
     `${plural(testCount, "test")} in ${plural(data.columns.length, "environment")}, ${onDevice || "none"} with a pass on a device`,
     stopped && `${stopped} did not run to the end`,
@@ -17,7 +22,7 @@ function drawVerdict() {
     data.hasBaseline && !Object.keys(data.news).some((heading) => heading.endsWith(")")) && "no change since the baseline",
   ];
   byId("verdict").append(
-    el("b", { className: bad ? "bad" : "" }, headline),
+    el("b", { className: alarms.length ? "bad" : "" }, headline),
     span("faint", facts.filter(Boolean).map((fact) => ` · ${fact}`)));
 }
 
@@ -46,6 +51,7 @@ function drawOverview() {
   ]).filter(Boolean);
   byId("before").append(
     ...data.warnings.map((warning) => el("p", { className: "warning" }, `⚠ Careful: ${warning}`)),
+    ...section("Required environments", data.problems, { isAlarm: true }),
     ...section("Causes of failure", data.causes, { draw: drawCause, isAlarm: true }),
     ...news.filter(isRegression).flatMap(([heading, lines]) => (
       section(heading, lines, { isAlarm: true, open: !data.causes.length })
