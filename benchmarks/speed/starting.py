@@ -20,7 +20,8 @@ def empty(session): pass
 @nox.parametrize("number", [1, 2], ids=["1", "2"])
 def pip(session, number):
     packages = ["numpy", "torch==2.13.0+cpu", "pytest", "pytest-xdist"]
-    session.install(*packages, "--extra-index-url", "https://download.pytorch.org/whl/cpu")
+    index = ["--extra-index-url", "https://download.pytorch.org/whl/cpu"]
+    session.install(*packages, *index, "--retries", "0")  # offline, it would wait for the index
     session.run("python", "-c", "import torch")
 """
 _CLOCK = """\

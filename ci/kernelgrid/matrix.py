@@ -6,11 +6,11 @@ import functools
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kernelgrid.results import BAD, GOOD, SHARDS_SUITE, STATUSES, Column, Result
+from kernelgrid.results import BAD, EVIDENCE, GOOD, SHARDS_SUITE, STATUSES, Column, Result
 
 ONLY_OPTION = "--kg-test"
 _DID_NOT_RUN = ("skipped", "unsupported", "missing")
@@ -47,11 +47,18 @@ class Cell:
     evidence: str = ""  # the weakest among its results
 
     @classmethod
-    def of(cls, column: Column, results: Sequence[Result]) -> Cell:
+    def of(cls, column: Column, results: Collection[Result]) -> Cell:
         evidence = column.evidence
         if evidence == "device" and any(column.evidence_of(r) != evidence for r in results):
             evidence = "host"
         return cls(Counter([result.status for result in results]), evidence)
+
+    def __add__(self, other: Cell) -> Cell:
+        weaker = max(self.evidence, other.evidence, key=EVIDENCE.index)
+        return Cell(self.counts + other.counts, weaker)
+
+    def __sub__(self, other: Cell) -> Cell:
+        return Cell(self.counts - other.counts, self.evidence)
 
     @property
     def verdict(self) -> str:
@@ -66,10 +73,6 @@ class Cell:
 
     def __str__(self) -> str:
         return ", ".join(f"{count} {status}" for status, count in self.parts)
-
-
-def total(column: Column) -> Cell:
-    return Cell.of(column, [r for tests in column.suites.values() for r in tests.values()])
 
 
 def row_name(test: str) -> str:
@@ -96,8 +99,20 @@ class Matrix:
         return [name for name, column in self.columns.items() if column.state == "absent"]
 
     @functools.cached_property
+    def suite_totals(self) -> dict[str, dict[str, Cell]]:
+        """By suite and environment."""
+        cells: dict[str, dict[str, Cell]] = {}
+        for column in self.columns.values():
+            for suite, tests in column.suites.items():
+                cells.setdefault(suite, {})[column.name] = Cell.of(column, tests.values())
+        return cells
+
+    @functools.cached_property
     def totals(self) -> dict[str, Cell]:
-        return {name: total(column) for name, column in self.columns.items()}
+        return {
+            name: sum((self.suite_totals[s][name] for s in column.suites), Cell.of(column, ()))
+            for name, column in self.columns.items()
+        }
 
     @functools.cached_property
     def rows(self) -> dict[str, dict[str, list[str]]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from xml.etree.ElementTree import Element
 
@@ -73,7 +72,8 @@ def message_of(verdict: Element) -> str:
 
 
 def output_of(element: Element) -> str:
-    parts = [part.text for part in element if part.tag.startswith("system-") and part.text]
+    streams = (*element.findall("system-out"), *element.findall("system-err"))
+    parts = [part.text for part in streams if part.text]
     return clip("\n".join(parts)) if parts else ""
 
 
@@ -86,7 +86,6 @@ def properties_of(element: Element) -> dict[str, str]:
     return properties
 
 
-@functools.lru_cache(1 << 14)  # the same few durations come again and again
 def number(text: str | None) -> float:
     try:
         value = float(text or 0)

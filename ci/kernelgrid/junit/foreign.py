@@ -23,7 +23,9 @@ def tests_of(suite: Element, *, nested: bool, is_pytest: bool) -> dict[str, Resu
         for case in _cases(part):
             classname, name = case.get("classname") or stand_in, case.get("name")
             if name:
-                test, result = _test_id(classname, name), result_of(case)
+                test = _test_id(classname, name)
+                is_plain = not (len(case) or case.get("status") or case.get("result"))
+                result = _plain_pass(case.get("time")) if is_plain else result_of(case)
             else:  # what pytest writes for the test that an interrupt cut short
                 test, result = WHOLE_SUITE, Result("missing", "a test without a name was cut short")
             tests[test] = _again(tests[test], result, is_pytest) if test in tests else result
@@ -31,8 +33,7 @@ def tests_of(suite: Element, *, nested: bool, is_pytest: bool) -> dict[str, Resu
         if fault := _own_fault(part):
             tests[WHOLE_SUITE] = _again(tests.get(WHOLE_SUITE, fault), fault, is_pytest)
     if log := output_of(suite):  # Bazel keeps a test's log here
-        for result in tests.values():
-            result.output = result.output or (log if result.bad else "")
+        tests |= {t: replace(r, output=log) for t, r in tests.items() if r.bad and not r.output}
     return tests
 
 
@@ -41,13 +42,16 @@ def _test_id(classname: str, name: str) -> str:
     return clean(f"{classname}::{name}" if classname and classname != name else name)
 
 
+@functools.lru_cache(1 << 14)  # most results are these, and the same few durations come again
+def _plain_pass(time: str | None) -> Result:
+    return Result("passed", seconds=number(time))
+
+
 def _cases(suite: Element) -> Iterator[Element]:
     """Its own, through whatever wraps them, but not those of the suites within it."""
-    for child in suite:
-        if child.tag == "testcase":
-            yield child
-        if len(child) and child.tag != "testsuite":
-            yield from _cases(child)
+    if not any(part is not suite for part in suite.iter("testsuite")):
+        return suite.iter("testcase")
+    return (case for child in suite if child.tag != "testsuite" for case in _cases(child))
 
 
 def _again(first: Result, later: Result, is_pytest: bool) -> Result:
