@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from scratch import column
+from scratch import KERNELGRID, column
 
 
 @pytest.fixture
@@ -137,3 +137,10 @@ def test_entries_that_match_nothing_are_named_once_every_test_has_run(project):
 
     assert unused("--", "-k", "test_b") == ["*test_a on typo"]
     assert unused() == unused("--", "-k", "test_b") == ["*test_gone on cpu", "*test_a on typo"]
+
+
+def test_the_files_are_written_even_if_nobody_reads_the_output(project):
+    project.write("a.xml", PASS)
+    with project.start(*KERNELGRID, "report", "a.xml") as process:
+        process.stdout.close()
+    assert project.statuses("s", "a") == {"t": "passed"}

@@ -64,12 +64,17 @@ def _as_declared(found: dict[str, Column], project: Project, run: str) -> Matrix
 
 @_no_garbage_collection()
 def publish(report: Report, out: Path) -> None:
+    try:
+        with github.commands_off():
+            terminal.show_report(report)
+    finally:  # also when a pipe to `head` has closed
+        _write(report, out)
+
+
+def _write(report: Report, out: Path) -> None:
     matrix = report.matrix
-    with github.commands_off():
-        terminal.show_report(report)
     xml = out / "junit.xml"
-    if xml.is_file() and not is_merged(xml):
-        show(f"{xml} is another tool's, so the merged XML goes to junit-merged.xml.")
+    if is_taken := xml.is_file() and not is_merged(xml):
         xml = out / "junit-merged.xml"
     badges = badge.render(matrix, out / "badges")
     write_all(
@@ -82,6 +87,8 @@ def publish(report: Report, out: Path) -> None:
         }
     )
     badge.remove_others(out / "badges", badges)
+    if is_taken:
+        show(f"junit.xml is another tool's, so the merged XML is {xml}")
     show(f"Report: {out / 'index.html'}", wrap=False)
 
 
