@@ -57,7 +57,7 @@ def system_packages(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the project's own tests."""
     system_packages(session)
-    session.run(f"{tools(session)}/pytest", "-n", "auto", *session.posargs)
+    session.run(f"{tools(session)}/pytest", "-n", "auto", "--dist", "worksteal", *session.posargs)
 
 
 @nox.session(python=False, default=False)

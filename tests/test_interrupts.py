@@ -5,6 +5,8 @@ import signal
 
 import pytest
 
+from kernelgrid.results import Column, Result
+from kernelgrid.store import Store
 from scratch import KERNELGRID, NOX, wait_until
 
 CUT_SHORT = {"test_done": "passed", "test_slow": "missing", "test_never": "missing"}
@@ -102,3 +104,13 @@ def test_a_suite_that_never_started_shows_as_missing(project, stuck):
     process.terminate()
     process.communicate(timeout=60)
     assert project.statuses("later") == {"(suite)": "missing"}
+
+
+def test_a_signal_in_the_middle_of_reading_the_journal_loses_nothing(tmp_path):
+    store = Store(tmp_path / "cpu")
+    with store.locked(print):
+        store.begin(Column("cpu", run="run"), ["unit"], narrowed=False, keep=["unit"])
+        journal = store.ledgers["unit"].journal
+        journal.add_result("test_done", Result("passed"))
+        next(journal.new_events())  # read, but never taken in
+        assert store.finish("interrupted").suites["unit"]["test_done"].status == "passed"

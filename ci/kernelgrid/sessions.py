@@ -82,8 +82,9 @@ def _run_session(session: nox.Session, project: config.Project, name: str, run: 
 def _begin_run(project: config.Project) -> str:
     run = new_run_id()
     os.environ[_RUN_VARIABLE] = f"{run}:{os.getpid()}"
-    # Nox ends its -j children on Ctrl-C, but has no handler for SIGTERM.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Nox ends its -j children on Ctrl-C, but not on SIGTERM, nor on SIGINT as a background job.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     # A session for the report would not do: Nox aborts it when one that it requires fails.
     atexit.register(_report, project, run)
     return run

@@ -90,6 +90,11 @@ class Store:
 
     def finish(self, interruption: str = "") -> Column:
         """Turn the journals into XML. Returns this run's results, without those that were kept."""
+        if not all(ledger.done for name, ledger in self.ledgers.items() if name != ENVIRONMENT):
+            # A signal may have come between reading some events and taking them in.
+            for ledger in self.ledgers.values():
+                ledger.journal.close()
+            self._open(list(self.ledgers))
         for ledger in self.ledgers.values():
             ledger.update()
             ledger.journal.close()
