@@ -13,11 +13,13 @@ The stages are in the first convention.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from kernelrefs.steps import matmul, summed, wide
+from kernelrefs.steps import add_product, matmul, summed, wide
 
 
 def gdn_cumsum(g: Tensor, *, chunk_size: int) -> Tensor:
@@ -48,7 +50,7 @@ def gdn_prepare_h(
     states = [h_initial]
     for keys, values, sums, solved in _chunks(chunk_size, k, v, g_cumsum[..., None], a_sol):
         updates = _updates(keys, values, sums, solved, states[-1], decay_first)
-        states.append(_next_state(keys, sums, updates, states[-1]))
+        states.append(_advance(states[-1].clone(), keys, sums, updates))
     return torch.stack(states[:-1], 1), states[-1]
 
 
@@ -83,42 +85,46 @@ def gated_delta_rule(
     chunk_size: int = 64,
 ) -> tuple[Tensor, Tensor]:
     """The four stages, a chunk at a time, which keeps what they hand on in the cache."""
-    g_cumsum, h, o = gdn_cumsum(g, chunk_size=chunk_size), h_initial, torch.empty_like(v)
-    chunks = _chunks(chunk_size, q, k, v, beta[..., None], g_cumsum[..., None], o)
-    for queries, keys, values, betas, sums, rows in chunks:
+    g_cumsum, h, o = gdn_cumsum(g, chunk_size=chunk_size), h_initial.clone(), torch.empty_like(v)
+    chunks = _chunks(chunk_size, q, k, v, beta[..., None], g_cumsum[..., None])
+    places = o.transpose(1, 2).split(chunk_size, 2)
+    for (queries, keys, values, betas, sums), rows in zip(chunks, places, strict=True):
         solved = _solve(keys, betas, sums, decay_first)
         updates = _updates(keys, values, sums, solved, h, decay_first)
         rows.copy_(_output(queries, keys, sums, updates, h))
-        h = _next_state(keys, sums, updates, h)
+        h = _advance(h, keys, sums, updates)
     return o, h
 
 
 def _solve(keys: Tensor, betas: Tensor, sums: Tensor, decay_first: bool) -> Tensor:
-    overlap = matmul(keys, keys.mT) * betas * _decay(_when_read(sums, decay_first), sums, -1)
+    decay = _decay(_when_read(sums, decay_first), sums, -1)
+    overlap = (matmul(keys, keys.mT) * betas).mul_(decay)
     lower = wide(overlap.to(keys.dtype))  # the solver takes the ones on its diagonal as read
     identity = torch.eye(keys.shape[-2], dtype=lower.dtype)
     inverse: Tensor = torch.linalg.solve_triangular(
         lower, identity, upper=False, unitriangular=True
     )
-    return (inverse.to(keys.dtype) * betas.mT).to(keys.dtype)
+    return inverse.to(keys.dtype).mul_(betas.mT)
 
 
-def _next_state(keys: Tensor, sums: Tensor, updates: Tensor, h: Tensor) -> Tensor:
+def _advance(h: Tensor, keys: Tensor, sums: Tensor, updates: Tensor) -> Tensor:
+    """Takes the state, in place, from the start of a chunk to its end."""
     total = sums[..., -1:, :]
-    return _scaled(h, total).add_(matmul(_scaled(keys, total - sums).mT, updates))
+    faded = (keys * (total - sums).exp()).to(keys.dtype)
+    return add_product(h.mul_(total.exp()), faded.mT, updates)
 
 
 def _output(queries: Tensor, keys: Tensor, sums: Tensor, updates: Tensor, h: Tensor) -> Tensor:
-    weights = (matmul(queries, keys.mT) * _decay(sums, sums, 0)).to(queries.dtype)
-    return _scaled(matmul(queries, h), sums).add_(matmul(weights, updates))
+    weights = matmul(queries, keys.mT).mul_(_decay(sums, sums, 0))
+    return add_product(matmul(queries, h).mul_(sums.exp()), weights, updates)
 
 
 def _updates(
     keys: Tensor, values: Tensor, sums: Tensor, solved: Tensor, h: Tensor, decay_first: bool
 ) -> Tensor:
     """The u of every token in a chunk that starts from the state h."""
-    recalled = _scaled(matmul(keys, h), _when_read(sums, decay_first))
-    return matmul(solved[..., : keys.shape[-2]], values - recalled)
+    errors = matmul(keys, h).mul_(-_when_read(sums, decay_first).exp()).add_(values)
+    return matmul(solved[..., : keys.shape[-2]], errors)
 
 
 def _when_read(sums: Tensor, decay_first: bool) -> Tensor:
@@ -131,13 +137,10 @@ def _decay(later: Tensor, earlier: Tensor, diagonal: int) -> Tensor:
     return (later - earlier.mT).tril_(diagonal).exp_().tril_(diagonal)
 
 
-def _scaled(x: Tensor, log_factor: Tensor) -> Tensor:
-    return (x * log_factor.exp()).to(x.dtype)
-
-
-def _chunks(chunk_size: int, *tensors: Tensor) -> list[tuple[Tensor, ...]]:
-    """From (B, T, H, D) to chunks of (B, H, S, D)."""
-    return list(zip(*(x.transpose(1, 2).split(chunk_size, 2) for x in tensors), strict=True))
+def _chunks(chunk_size: int, *tensors: Tensor) -> Iterator[list[Tensor]]:
+    """From (B, T, H, D) to chunks of (B, H, S, D), packed, since far strides thrash the cache."""
+    for chunks in zip(*(x.split(chunk_size, 1) for x in tensors), strict=True):
+        yield [chunk.transpose(1, 2).contiguous() for chunk in chunks]
 
 
 def _joined(chunks: list[Tensor]) -> Tensor:

@@ -19,6 +19,14 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
     return summed(wide(a) @ wide(b), a.shape[-1], a.dtype)
 
 
+def add_product(total: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    """`total += a @ b`, for stacks of matrices. Only float64 may skip rounding the product."""
+    if total.dtype != torch.float64 or not total.is_contiguous():
+        return total.add_(matmul(a, b))
+    total.flatten(0, -3).baddbmm_(a.flatten(0, -3), b.flatten(0, -3))
+    return total
+
+
 def summed(total: Tensor, terms: int, dtype: torch.dtype) -> Tensor:
     """A sum, rounded to `dtype`.
 
