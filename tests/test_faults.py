@@ -117,6 +117,17 @@ def test_fault_at_exit_belongs_to_the_suite(project, faulty, action, status, mes
     assert project.results()["(suite)"]["message"] == message
 
 
+@pytest.mark.parametrize("preload", ["[]", '["json"]'], ids=["plain", "preload"])
+def test_a_worker_that_xdist_gives_up_on_at_exit_has_hung(project, preload):
+    project.configure('pytest = ["tests"]\nworkers = 2', f"preload = {preload}")
+    project.write(
+        "tests/test_a.py", "import atexit, time\ndef test(): atexit.register(time.sleep, 99)"
+    )
+    project.run("--jobs", "2", code=1)
+    assert project.statuses() == {"test": "passed", "(suite)": "timeout"}
+    assert project.results()["(suite)"]["message"].startswith("no end at exit")
+
+
 def test_a_passing_test_that_kills_the_device_is_blamed(project, faulty):
     faulty("def test_poison(): device.poisoned = True")
     project.run_all()

@@ -35,6 +35,75 @@ def test_variables_threads_and_random_state_are_per_process(project, preload):
     assert not set(first["draws"]) & set(second["draws"])
 
 
+@pytest.fixture
+def workers(project):
+    """Runs a suite in two workers. Gives what each saw, and how often `sdk` was imported."""
+    project.configure('pytest = ["tests"]\nworkers = 2', 'preload = ["sdk", "numpy.random"]')
+    project.write(
+        "sdk.py",
+        'import os\nMODE = os.environ.get("MODE")\nprint(os.getpid(), file=open("imports", "a"))',
+    )
+    project.write(
+        "tests/test_a.py",
+        """
+        import json, os, random, numpy, pytest, sdk
+        DRAWS = [random.random(), numpy.random.rand()]
+        @pytest.mark.parametrize("number", range(4))
+        def test_a(number, worker_id):
+            seen = {"draws": DRAWS, "mode": sdk.MODE, "pytest": os.environ.get("PYTEST_VERSION")}
+            with open(f"{worker_id}.json", "w") as file: json.dump(seen, file)
+        """,
+    )
+
+    def run(**variables):
+        project.run("--jobs", "2", **variables)
+        seen = [json.loads(project.read(f"gw{number}.json")) for number in range(2)]
+        return seen, len(project.read("imports").split())
+
+    return run
+
+
+def test_workers_are_forked_too(workers):
+    (first, second), imports = workers()
+    assert imports == 1
+    assert not set(first["draws"]) & set(second["draws"])
+    assert first["pytest"] == second["pytest"] == pytest.__version__
+
+
+def test_workers_start_afresh_if_a_conftest_sets_a_variable_for_them(project, workers):
+    project.write("conftest.py", 'import os\nos.environ["MODE"] = "simulator"')
+    seen, imports = workers()
+    assert [one["mode"] for one in seen] == ["simulator"] * 2
+    assert imports == 3
+
+
+def test_workers_start_afresh_if_no_socket_fits_the_temporary_folder(project, workers):
+    (deep := project.folder / ("long" * 30)).mkdir()
+    assert workers(TMPDIR=str(deep))[1] == 3
+
+
+def test_a_suite_that_declines_workers_has_no_child_that_it_did_not_start(project):
+    project.configure('pytest = ["tests", "-n", "0"]\nworkers = 2', 'preload = ["json"]')
+    project.write(
+        "tests/test_a.py",
+        """
+        import os, pytest
+        def test():
+            with pytest.raises(ChildProcessError): os.waitpid(-1, os.WNOHANG)
+        """,
+    )
+    project.run("--jobs", "2")
+
+
+def test_the_hardware_example_of_init_does_not_inherit_it(project):
+    project.write("tests/test_a.py", "import torch")
+    project.kernelgrid("init")
+    above, heading, example = project.read("ci/matrix.toml").partition("[envs.cuda-13]")
+    project.write("ci/matrix.toml", f"{above}\n{heading}" + example.replace("\n# ", "\n"))
+    envs = config.load(project.root / "ci/matrix.toml", project.root).envs
+    assert (envs["cpu"].preload, envs["cuda-13"].preload) == (["torch"], [])
+
+
 def test_no_hardware_environment_preloads():
     """Not until it has been seen to work on that hardware."""
     envs = config.load(REPOSITORY / "ci/matrix.toml", REPOSITORY).envs

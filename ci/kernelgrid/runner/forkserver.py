@@ -19,7 +19,7 @@ import traceback
 from collections.abc import Iterator, Sequence
 
 from kernelgrid.hardware import VENDORS
-from kernelgrid.runner import keeper
+from kernelgrid.runner import keeper, nursery
 from kernelgrid.runner.journal import Journal
 from kernelgrid.runner.plan import JOB_VARIABLE, Job
 from kernelgrid.text import MESSAGE_CAP, clip
@@ -29,18 +29,26 @@ _MAX_DESCRIPTORS = 253  # Linux's limit for one message
 
 
 def main(requests: socket.socket, write_bytecode: bool, preload: Sequence[str]) -> int:
+    gc.disable()  # imports make much to scan, and next to no garbage
     with _bytecode(write_bytecode):
         # pytest must be first to import its plugins, or it warns that it cannot rewrite them.
         for module in (*_pytest_itself(), "execnet", "kernelgrid.runner.plugin", *preload):
             with contextlib.suppress(Exception):  # the check of the environment reports it
                 importlib.import_module(module)
     gc.freeze()  # so that no child copies, or tears down, what was imported here
+    gc.enable()
     job = _serve(requests)
     _reseed()
     if job.suite is None:
         return _check_environment(job)
     if job.suite.command:
         keeper.become(job.suite.command, dict(os.environ))
+    # On hardware, each worker needs its own device's variable before it imports anything.
+    can_fork_workers = preload and not job.plan.vendor and len(job.slots) > 1
+    if can_fork_workers and job.allow_workers and (worker := nursery.fork(job)):
+        _reseed()
+        exec(worker, {"__name__": "__main__"})
+        return 0
     return _run_pytest([*(job.suite.pytest or ()), *job.plan.pytest_args])
 
 

@@ -67,7 +67,7 @@ class Journal:
         data = os.pread(self._fd, size - self._offset, self._offset)
         whole = data[: data.rfind(b"\n") + 1]
         self._offset += len(whole)
-        for line in filter(None, whole.split(b"\n")):
+        for line in filter(None, whole.decode(errors="replace").split("\n")):
             with contextlib.suppress(ValueError):  # torn by a full disk or a power cut
                 yield loads(line)
 

@@ -1,4 +1,4 @@
-"""Stands in for `python` when xdist starts a worker: `launcher SLOT PYTHON_ARGS...`.
+"""Stands in for `python` when xdist starts a worker: `launcher SLOT fork|fresh PYTHON_ARGS...`.
 
 So the worker has its device before Python imports anything, and a keeper of its own.
 """
@@ -8,18 +8,22 @@ from __future__ import annotations
 import os
 import sys
 
-from kernelgrid.runner import keeper
+from kernelgrid.runner import keeper, nursery
 from kernelgrid.runner.plan import JOB_VARIABLE, Job, environ_with
 
 WORKER_VARIABLE = "KERNELGRID_WORKER"
 
 
-def main(slot: int, arguments: list[str]) -> None:
+def main(slot: int, may_fork: bool, arguments: list[str]) -> None:
     job = Job.load(os.environ[JOB_VARIABLE])
-    keeper.fork(job.journal, f"{job.log}.{slot}")
+    log = f"{job.log}.{slot}"
     variables = {**job.slots[slot % len(job.slots)], WORKER_VARIABLE: str(slot)}
+    is_plain = arguments[:-1] == ["-u", "-c"]  # any other option takes a new interpreter
+    if may_fork and is_plain and nursery.lend(job, log, arguments[-1], environ_with(variables)):
+        return
+    keeper.fork(job.journal, log)
     keeper.become(["python", *arguments], environ_with(variables))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2:])
+    main(int(sys.argv[1]), sys.argv[2] == "fork", sys.argv[3:])

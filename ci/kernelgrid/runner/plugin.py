@@ -28,6 +28,18 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     collection = Collection(job, recorder)
     for part in (recorder, collection, Verdicts(job, recorder, collection), Options(job, recorder)):
         pluginmanager.register(part)
+    if not job.plan.pytest_args:  # only then does nobody see what pytest prints
+        pluginmanager.register(NoDots())
+
+
+class NoDots:
+    """pytest spends a twentieth of a trivial test's time on showing that it passed."""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        if type(report) is pytest.TestReport and report.passed and not hasattr(report, "wasxfail"):
+            return "passed" if report.when == "call" else "", "", ""
+        return None
 
 
 class Options:
@@ -36,6 +48,7 @@ class Options:
     def __init__(self, job: Job, recorder: Recorder) -> None:
         self._job = job
         self._recorder = recorder
+        self._surroundings = _surroundings()
         # Installed plugins come next, and pytest would rewrite them at every start.
         self._users_setting = sys.dont_write_bytecode
         sys.dont_write_bytecode &= not job.plan.write_bytecode
@@ -78,7 +91,14 @@ class Options:
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
         self._recorder.begin("")  # from here on, the workers have the deadlines
+        # What a conftest.py has changed may be meant for the workers' imports.
+        is_unchanged = _surroundings() == self._surroundings
         for slot, spec in enumerate(specs):
             if spec.popen:
+                how = "fork" if is_unchanged and not spec.python else "fresh"
                 python = spec.python or shlex.quote(sys.executable)
-                spec.python = f"{python} {shlex.join(entry('launcher'))} {slot}"
+                spec.python = f"{python} {shlex.join(entry('launcher'))} {slot} {how}"
+
+
+def _surroundings() -> tuple[str, dict[str, str]]:
+    return os.getcwd(), dict(os.environ)

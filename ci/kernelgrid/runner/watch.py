@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import signal
 import time
 from dataclasses import dataclass, field
 
@@ -65,8 +66,6 @@ class Watch:
                 break
         self._take_in_events()
         for step in self._steps.values():  # these have lost their keeper too
-            if step.kind == "exit" and step.is_worker:
-                step.overdue = True  # xdist kills the keeper of a worker that is slow to exit
             self._blame(step, {"code": None, "log": self._job.log})
         if not self._has_exited and not self.had_fault:
             said = last_lines(process.server_output(), 5)
@@ -136,6 +135,8 @@ class Watch:
         code = exit["code"]
         if step.kind == "retired" or (step.kind == "launch" and code == 0):  # as for --version
             return
+        # xdist kills the launcher of a worker that is slow to exit.
+        was_given_up = step.kind == "exit" and step.is_worker and code in (None, -signal.SIGKILL)
         as_announced = step.kind in ("finish", "exit") and code == step.code
         if as_announced and self._is_explained(code):
             return
@@ -147,9 +148,9 @@ class Watch:
         if as_announced or (step.kind in ("launch", "start", "finish") and code and code > 0):
             log = read_log(exit["log"])
             status, message = "error", f"pytest {how}: {_complaint(log)}"
-        elif step.overdue:
-            status = "timeout"
-            message = f"no end{where} after {self._timeout:g} s"
+        elif step.overdue or was_given_up:
+            limit = self._timeout if step.overdue else round(time.monotonic() - step.since)
+            status, message = "timeout", f"no end{where} after {limit:g} s"
         else:
             status = "error" if step.kind in ("finish", "exit") else "crashed"
             message = how + where + (f": {said}" if said else "")
