@@ -132,11 +132,12 @@ def describe(changes: list[Change]) -> dict[str, list[str]]:
     }
 
 
-def describe_turns(turns: list[Change]) -> list[str]:
-    return [
+def describe_turns(turns: list[Change]) -> dict[str, list[str]]:
+    lines = [
         f"{'mended' if turn.kind == 'fix' else 'broke'} in {turn.env}: {what}: {turn.how}"
         for turn, what in _folded(sorted(turns, key=lambda turn: turn.kind == "fix"))
     ]
+    return {"From version to version": lines} if lines else {}
 
 
 def _folded(changes: list[Change]) -> Iterator[tuple[Change, str]]:

@@ -21,13 +21,10 @@ def diff(old: str, new: str, reports: Path) -> Exit:
         matrix = _current(reports, old, new)
         found = list(changes.compare_columns(matrix.columns[old], matrix.columns[new]))
 
-    news = changes.describe(found)
     changed = {(c.suite, c.test) for c in found if c.kind in ("regression", "fix")}
     turns = [turn for turn in changes.along_versions(matrix) if (turn.suite, turn.test) in changed]
-    if turns:
-        news["From version to version"] = changes.describe_turns(turns)
     with github.commands_off():
-        show_news(news, sys.maxsize)
+        show_news(changes.describe(found) | changes.describe_turns(turns), sys.maxsize)
     if not found:
         show("No change.")
     return Exit.FAILED if any(change.kind == "regression" for change in found) else Exit.OK

@@ -10,6 +10,7 @@ from typing import Any
 from kernelgrid.config import Project
 from kernelgrid.errors import UsageError
 from kernelgrid.schema import Env
+from kernelgrid.shards import Shard, suffix
 from kernelgrid.tomlfile import suggest
 
 _MOST_JOBS = 256  # GitHub's limit
@@ -28,14 +29,14 @@ def plan(project: Project, pools: str) -> dict[str, Any]:
 
     jobs = [
         {
-            "name": f"{name}@{number}-of-{env.shards}" if env.shards > 1 else name,
+            "name": name + suffix(shard.names),
             "env": name,
-            "shard": f"{number}/{env.shards}",
+            "shard": str(shard),
             "runs-on": labels[name],
         }
         for name, env in project.envs.items()
         if name not in pooled or switched_on & {"all", *labels[name]}
-        for number in range(1, env.shards + 1)
+        for shard in (Shard(number, env.shards) for number in range(1, env.shards + 1))
     ]
     if len(jobs) > _MOST_JOBS:
         raise UsageError(

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import functools
-import math
 import os
 import shutil
 import signal
@@ -15,7 +13,7 @@ import tempfile
 from dataclasses import asdict
 from datetime import datetime, timezone
 
-from kernelgrid import expected, github, hardware, impostors, interpreter, progress
+from kernelgrid import durations, expected, github, hardware, impostors, interpreter, progress
 from kernelgrid.config import Project
 from kernelgrid.errors import CannotRun, Error, Exit, Interrupted
 from kernelgrid.hardware.base import Device
@@ -27,12 +25,9 @@ from kernelgrid.results import WHOLE_SUITE, WRONG_USAGE, Column
 from kernelgrid.runner import entry
 from kernelgrid.runner.plan import Plan, SuitePlan
 from kernelgrid.runner.slots import machine_cores
-from kernelgrid.shards import Shard
 from kernelgrid.store import Store
 from kernelgrid.text import last_lines
 from kernelgrid.venvs import Venv, digest
-
-_SHORT_SUITE = 20  # seconds; below this, starting xdist workers costs more than it saves
 
 
 def exit_code(column: Column) -> Exit:
@@ -53,8 +48,8 @@ class Run:
         self._project = project
         self._request = request
         self._env = project.env(request.env)
-        self._record = _recorded(request)
-        self._shard = _balanced(project, request.shard, self._record)
+        self._record = durations.recorded(request.durations, request.env)
+        self._shard = durations.balanced(request.shard, project, self._record)
         self._chosen = request.choose_suites(project.suites_of(request.env))
         self._suites = [
             name
@@ -102,14 +97,14 @@ class Run:
             describe = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
             git = subprocess.run(describe, cwd=self._project.root, capture_output=True, text=True)
             commit = git.stdout.strip()
-        request, is_shard = self._request, self._shard.count > 1
+        request = self._request
         return Column(
             request.env,
             evidence=self._env.claimed_evidence,
             vendor=self._env.vendor,
             partial="true" if self._chosen != self._project.suites_of(request.env) else "",
-            shards={str(self._shard): request.run} if is_shard else {},
-            split=digest(self._shard.placed) if is_shard else "",
+            shards=dict.fromkeys(self._shard.names, request.run),
+            split=digest(self._shard.placed) if self._shard.names else "",
             run=request.run,
             started=datetime.now(timezone.utc).isoformat(timespec="microseconds"),
             commit=commit,
@@ -150,15 +145,12 @@ class Run:
 
     def _plan(self, devices: list[Device], known: list[Known]) -> Plan:
         env, request = self._env, self._request
-        earlier = self._store.stored() or self._record
-        seconds = dict.fromkeys(self._suites, math.inf)
-        for name, tests in earlier.suites.items():
-            seconds[name] = sum(result.seconds for result in tests.values())
-        longest_first = sorted(self._suites, key=lambda name: -seconds[name])
+        earlier = self._store.stored(self._shard.names) or self._record
+        longest_first = sorted(self._suites, key=lambda name: -durations.seconds(earlier, name))
         return Plan(
             journals=str(self._store.journals),
             locks=str(self._state / "locks"),
-            suites=[self._suite_plan(name, seconds[name]) for name in longest_first],
+            suites=[self._suite_plan(name, earlier) for name in longest_first],
             pytest_args=request.pytest_args,
             only=request.only,
             shard=self._shard,
@@ -173,11 +165,12 @@ class Run:
             jobs=request.jobs,
         )
 
-    def _suite_plan(self, name: str, seconds: float) -> SuitePlan:
+    def _suite_plan(self, name: str, earlier: Column) -> SuitePlan:
         suite = self._project.suites[name]
         workers = suite.workers if isinstance(suite.workers, int) else None
         is_one_test = self._request.only and not any("*" in p for p in self._request.only)
-        if suite.command or is_one_test or (workers is None and seconds < _SHORT_SUITE):
+        is_short = workers is None and not durations.is_worth_workers(earlier, name)
+        if suite.command or is_one_test or is_short:
             workers = 1
         return SuitePlan(name=name, workers=workers, **suite.model_dump(exclude={"workers"}))
 
@@ -211,24 +204,6 @@ class Run:
                 log.seek(0)
                 said = last_lines(log.read(), 10) or f"exit code {supervisor.returncode}"
                 raise Error(f"the runner stopped: {said}")
-
-
-def _recorded(request: Request) -> Column:
-    nothing = Column(request.env)
-    if not request.durations:
-        return nothing
-    from kernelgrid import matrix_file
-
-    return matrix_file.load(request.durations).columns.get(request.env, nothing)
-
-
-def _balanced(project: Project, shard: Shard, record: Column) -> Shard:
-    seconds: dict[str, float] = collections.defaultdict(float)
-    for suite, test, result in record.results() if shard.count > 1 else ():
-        if suite in project.suites_of(record.name):
-            unit = WHOLE_SUITE if project.suites[suite].command else test  # which cannot be split
-            seconds[f"{suite}::{unit}"] += result.seconds
-    return shard.balanced(seconds)
 
 
 def is_ci() -> bool:

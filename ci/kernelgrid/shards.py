@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from kernelgrid.errors import UsageError
@@ -33,6 +33,11 @@ class Shard:
     def __str__(self) -> str:
         return f"{self.number}/{self.count}"
 
+    @property
+    def names(self) -> list[str]:
+        """As a column lists its shards: none, if the environment is not split."""
+        return [str(self)] * (self.count > 1)
+
     def balanced(self, seconds: Mapping[str, float]) -> Shard:
         """The longest test first, each to the shard that has the least so far."""
         loads = [(0.0, 0, number) for number in range(1, self.count + 1)]
@@ -47,6 +52,17 @@ class Shard:
             return True
         name = f"{suite}::{test}"
         return self.number == (self.placed.get(name) or _spread(name) % self.count + 1)
+
+
+def suffix(names: Iterable[str]) -> str:
+    """For the names of files and jobs, so that all shards can share one folder."""
+    return "".join(f"@{name.replace('/', '-of-')}" for name in names)
+
+
+def are_siblings(one: str, other: str) -> bool:
+    """Whether two suffixed names belong to different shards of one split."""
+    one, other = (name.partition("@")[2] for name in (one, other))
+    return one != other and one.partition("-of-")[2] == other.partition("-of-")[2]
 
 
 def _spread(name: str) -> int:

@@ -6,10 +6,11 @@ import contextlib
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from kernelgrid import shards
 from kernelgrid.files import try_lock, write_all, writing
 from kernelgrid.junit import STATE_SUITE
 from kernelgrid.junit.parse import NotJUnit
@@ -17,7 +18,8 @@ from kernelgrid.junit.read import read
 from kernelgrid.junit.write import document, suite_names
 from kernelgrid.known import Known, judge
 from kernelgrid.merge import merge
-from kernelgrid.results import SHARDS_SUITE, WHOLE_SUITE, WRONG_USAGE, Column, Result
+from kernelgrid.reruns import with_earlier_results
+from kernelgrid.results import Column
 from kernelgrid.runner.journal import ENVIRONMENT, Journal, Ledger, journal_path
 
 _KILLED = "the run was killed"
@@ -29,7 +31,6 @@ class Store:
         self.journals = folder / ".journal"
         self.ledgers: dict[str, Ledger] = {}
         self._lock = folder / ".lock"
-        self._suffix = ""  # of a shard's files, so that all shards can share one folder
 
     @contextlib.contextmanager
     def locked(self, say: Callable[[str], None]) -> Iterator[None]:
@@ -58,9 +59,9 @@ class Store:
         except OSError:
             return ""
 
-    def stored(self) -> Column | None:
+    def stored(self, shard: Iterable[str]) -> Column | None:
         """The results of earlier runs, without the notice that a run has begun."""
-        return self._read(f"[!_]*{self._suffix}.xml")
+        return self._read(f"[!_]*{shards.suffix(shard)}.xml")
 
     def last_trouble(self) -> Column | None:
         column = self._read(f"{STATE_SUITE}*.xml")
@@ -79,11 +80,10 @@ class Store:
             self._lock.write_text(column.run)
             self.journals.mkdir()
         self._open([ENVIRONMENT, *suites])
-        self._suffix = _suffix(column)
         self.note(**asdict(column), planned=suites, narrowed=narrowed, keep=keep)
         # If this run is killed and only the XML travels on, it must not read as a success.
         unfinished = replace(column, state="interrupted", reason="the run has not finished")
-        write_all({self._file(STATE_SUITE): document([(unfinished, STATE_SUITE)])})
+        write_all({self._file(column, STATE_SUITE): document([(unfinished, STATE_SUITE)])})
 
     def note(self, **fields: object) -> None:
         self.ledgers[ENVIRONMENT].journal.add("column", fields=fields)
@@ -100,19 +100,22 @@ class Store:
             ledger.journal.close()
         notes = self.ledgers.pop(ENVIRONMENT).column
         column = Column(**{key: notes[key] for key in vars(Column("")) if key in notes})
-        self._suffix = _suffix(column)
         if column.state == "ran":
             self._fill(column, [Known(**entry) for entry in notes.get("known", [])], interruption)
-        pytests = [ledger for ledger in self.ledgers.values() if ledger.is_pytest]
-        if notes["narrowed"] and any(one.deselected or not one.saw_every_file for one in pytests):
+        narrowed = {
+            n: one for n, one in self.ledgers.items() if notes["narrowed"] and one.is_pytest
+        }
+        if any(one.deselected or not one.saw_every_file for one in narrowed.values()):
             column.partial = "true"
 
-        stored = self._with_earlier_results(column, notes["keep"], notes["narrowed"])
-        files = {self._file(name): document([(stored, name)]) for name in suite_names(stored)}
+        replaces_all = column.state == "ran" and not column.partial and not column.shards
+        earlier = None if replaces_all else self.stored(column.shards)
+        stored = with_earlier_results(column, earlier, notes["keep"], narrowed)
+        files = {self._file(column, s): document([(stored, s)]) for s in suite_names(stored)}
         write_all(files)
         with writing(self.folder):
             for path in set(self.folder.glob("*.xml")).difference(files):
-                if not self._is_another_shards(path):
+                if not shards.are_siblings(shards.suffix(column.shards), path.stem):
                     path.unlink()
             shutil.rmtree(self.journals)
         self._complete_users_xml(column)
@@ -121,12 +124,8 @@ class Store:
     def _open(self, names: list[str]) -> None:
         self.ledgers = {name: Ledger(Journal(journal_path(self.journals, name))) for name in names}
 
-    def _file(self, suite: str) -> Path:
-        return self.folder / f"{suite}{self._suffix}.xml"
-
-    def _is_another_shards(self, path: Path) -> bool:
-        ours, theirs = (name.partition("@")[2] for name in (self._suffix, path.stem))
-        return ours != theirs and ours.partition("-of-")[2] == theirs.partition("-of-")[2]
+    def _file(self, column: Column, suite: str) -> Path:
+        return self.folder / f"{suite}{shards.suffix(column.shards)}.xml"
 
     def _recover(self) -> None:
         if not self.journals.is_dir():
@@ -150,55 +149,9 @@ class Store:
                 for test, result in ledger.final_results(interruption).items()
             }
 
-    def _with_earlier_results(self, column: Column, keep: list[str], narrowed: bool) -> Column:
-        replaces_all = column.state == "ran" and not column.partial and not column.shards
-        earlier = None if replaces_all else self.stored()
-        if not earlier or column.state not in ("ran", "interrupted"):
-            return column
-        if not column.setup:  # interrupted before it had an environment
-            column = replace(
-                column, setup=earlier.setup, versions=earlier.versions, sdk=earlier.sdk
-            )
-        if earlier.setup != column.setup:
-            return column
-        suites = {}
-        for suite in (*keep, SHARDS_SUITE) if column.partial and not column.shards else keep:
-            old, new = earlier.suites.get(suite, {}), column.suites.get(suite)
-            if new is None:
-                suites[suite] = old
-            elif narrowed and self.ledgers[suite].is_pytest:
-                kept = self._untouched(old, new, self.ledgers[suite])
-                suites[suite] = {t: r for t, r in (old | new).items() if t in kept or t in new}
-            else:
-                suites[suite] = new
-        suites = {suite: tests for suite, tests in suites.items() if tests}
-        partial = "" if earlier.is_whole else column.partial
-        return replace(column, suites=suites, partial=partial)
-
-    def _untouched(
-        self, old: dict[str, Result], new: dict[str, Result], ledger: Ledger
-    ) -> set[str]:
-        """The tests that a narrowed run left out, as opposed to those that no longer exist."""
-        seen = {test.partition("::")[0] for test in (*new, *ledger.deselected)}
-        kept = {
-            test
-            for test in old.keys() - {WHOLE_SUITE}
-            if test in ledger.deselected
-            or test.partition("::")[0] in ledger.deselected
-            or not (ledger.saw_every_file or test.partition("::")[0] in seen)
-        }
-        # A fault of the whole suite stands until the whole suite has run again.
-        if kept and WHOLE_SUITE in old and WRONG_USAGE not in old[WHOLE_SUITE].properties:
-            kept.add(WHOLE_SUITE)
-        return kept
-
     def _complete_users_xml(self, column: Column) -> None:
         """pytest's own --junitxml holds only what its last process saw, or is stale."""
         for suite, ledger in self.ledgers.items():
             is_whole = ledger.done and ledger.done.get("is_whole")
             if ledger.junitxml and not is_whole and suite in column.suites:
                 write_all({Path(ledger.junitxml): document([(column, suite)])})
-
-
-def _suffix(column: Column) -> str:
-    return "".join(f"@{shard.replace('/', '-of-')}" for shard in column.shards)

@@ -27,14 +27,10 @@ class Report:
         return group(self.matrix, self.matrix.having(["xfailed"]))
 
     @functools.cached_property
-    def turns(self) -> list[str]:
-        return changes.describe_turns(changes.along_versions(self.matrix))
-
-    @functools.cached_property
     def news(self) -> dict[str, list[str]]:
         """Lines under headings: what differs from the baseline, and between versions."""
-        news = changes.describe(self.since_baseline or [])
-        return news | ({"From version to version": self.turns} if self.turns else {})
+        turns = changes.along_versions(self.matrix)
+        return changes.describe(self.since_baseline or []) | changes.describe_turns(turns)
 
     @property
     def regressions(self) -> int:

@@ -13,15 +13,13 @@ from rich.table import Table
 from rich.text import Text
 
 from kernelgrid.console import console, counts, show
-from kernelgrid.matrix import Cell, Finding, Matrix, sdk_versions
+from kernelgrid.matrix import Cell, Matrix, sdk_versions
 from kernelgrid.render import Report, at_most, table
+from kernelgrid.render.failures import show_failures
 from kernelgrid.render.table import Row
 from kernelgrid.results import Column, Result
 
 _MOST_ROWS = 50
-_MOST_IN_FULL = 3  # up to this many failures come with traceback and output
-_MOST_APART = 10  # up to this many come each with its own message
-_MOST_CAUSES, _MOST_COMMANDS = 50, 500
 _MOST_REASONS, _MOST_NEWS = 8, 12
 _NAME_WIDTH = 24  # the least that is left for the names of rows
 _KEYS = string.ascii_letters + string.digits
@@ -36,7 +34,7 @@ _MARKS = {
 
 def show_report(report: Report) -> None:
     matrix = report.matrix
-    _show_failures(report)
+    show_failures(report)
     show_news(report.news, _MOST_NEWS)
     rows = table.rows(matrix, _MOST_ROWS)
     if _width_with_counts(rows, matrix.reported) <= console().width:
@@ -57,47 +55,6 @@ def show_news(news: dict[str, list[str]], most: int) -> None:
     for heading, lines in news.items():
         show(Text(heading, "bold red" if heading.startswith("Regressions") else "bold"))
         show("\n".join(at_most(lines, most)) + "\n", indent=4)
-
-
-def _show_failures(report: Report) -> None:
-    run = report.matrix.run
-    causes = [
-        (cause, findings)
-        for cause in report.causes
-        if (findings := [f for f in cause.findings if not run or f.result.run == run])
-    ]
-    count = sum(len(findings) for cause, findings in causes if cause.status != "missing")
-    commands_left = _MOST_COMMANDS
-    for cause, findings in causes[:_MOST_CAUSES]:
-        if count <= _MOST_APART and (cause.status != "missing" or len(findings) == 1):
-            for finding in findings:
-                _show_failure(finding, in_full=count <= _MOST_IN_FULL)
-            continue
-        show(Text.assemble((cause.status.upper(), "bold red"), f" {len(findings)} x {cause.where}"))
-        show("\n".join(findings[0].result.message.splitlines()[:8]), indent=4)
-        if cause.status != "missing":  # those share one cause, and there can be thousands
-            lines = [f"rerun: {f.rerun}" if f.rerun else _place(f) for f in findings]
-            show("\n".join(at_most(lines, max(3, commands_left))), indent=4, wrap=False)
-            commands_left -= len(lines)
-        show("")
-    if len(causes) > _MOST_CAUSES:
-        show(f"and {len(causes) - _MOST_CAUSES} more causes, which the page lists\n")
-
-
-def _show_failure(finding: Finding, *, in_full: bool) -> None:
-    result = finding.result
-    show(Text.assemble((result.status.upper(), "bold red"), f" {_place(finding)}"))
-    lines = result.message.splitlines()[:8]
-    if in_full:
-        story = result.details if lines and lines[0] in result.details else result.message
-        parts = dict.fromkeys([story, result.details, result.output.rstrip()])
-        lines = "\n\n".join(filter(None, parts)).splitlines()
-    show("\n".join(lines), indent=4)
-    show(f"rerun: {finding.rerun}\n" if finding.rerun else "", indent=4, wrap=False)
-
-
-def _place(finding: Finding) -> str:
-    return f"{finding.column.name} {finding.name}"
 
 
 def _heading(row: Row) -> str:

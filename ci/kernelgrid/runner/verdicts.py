@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import copy
 import functools
-import inspect
 import pkgutil
 import re
 import traceback
 from collections.abc import Callable, Generator, Iterator
-from typing import Any
 
 import pytest
 
@@ -20,6 +18,7 @@ from kernelgrid.runner.collection import Collection
 from kernelgrid.runner.plan import Job
 from kernelgrid.runner.recorder import Recorder
 from kernelgrid.runner.reports import TRUE_STATUS, combine
+from kernelgrid.runner.returns import checking_return_value, truth
 from kernelgrid.text import MESSAGE_CAP, OUTPUT_CAP, LineReader, clip, find_line, read_clipped
 
 _Phase = Generator[None, None, None]
@@ -78,7 +77,7 @@ class Verdicts:
 
     def _sickness(self) -> str:
         try:
-            return "returned False" if self._health and _truth(self._health()) is False else ""
+            return "returned False" if self._health and truth(self._health()) is False else ""
         except Exception as error:
             return clip("".join(traceback.format_exception_only(error)).strip(), MESSAGE_CAP)
 
@@ -155,16 +154,7 @@ class Verdicts:
     @pytest.hookimpl(wrapper=True, trylast=True, specname="pytest_runtest_call")
     def pytest_check_return_value(self, item: pytest.Item) -> _Phase:
         self._recorder.captures.show()
-        if not isinstance(item, pytest.Function):
-            return (yield)
-        function = item.obj
-        item.obj = _failing_on_false(function)
-        if hasattr(item.instance, "asyncSetUp"):  # unittest looks an async test up by itself
-            setattr(item.instance, item.name, item.obj)
-        try:
-            return (yield)
-        finally:
-            item.obj = function
+        yield from checking_return_value(item)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -189,30 +179,3 @@ def _spellings(text: str) -> Iterator[str]:
     yield text
     if _LOG_PREFIX.match(text):  # a captured log: try its messages alone, too
         yield _LOG_PREFIX.sub("", text)
-
-
-def _truth(value: Any) -> bool | None:
-    """For a bool, NumPy's and torch's included, whether it is true throughout; else None."""
-    if isinstance(value, bool):
-        return value
-    return bool(value.all()) if str(getattr(value, "dtype", "")).endswith("bool") else None
-
-
-def _failing_on_false(function: Callable[..., Any]) -> Callable[..., Any]:
-    def verdict(value: object) -> object:
-        if (truth := _truth(value)) is False:
-            pytest.fail("the test returned False", pytrace=False)
-        return None if truth else value
-
-    def checked(*args: object, **kwargs: object) -> object:
-        __tracebackhide__ = True
-        return verdict(function(*args, **kwargs))
-
-    async def checked_async(*args: object, **kwargs: object) -> object:
-        __tracebackhide__ = True
-        return verdict(await function(*args, **kwargs))
-
-    if inspect.isasyncgenfunction(function):
-        return function
-    wrapper = checked_async if inspect.iscoroutinefunction(function) else checked
-    return functools.update_wrapper(wrapper, function)

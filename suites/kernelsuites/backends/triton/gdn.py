@@ -4,6 +4,7 @@ The first axis of each grid is a batch and a head. `start` is where that pair's 
 """
 
 import math
+from typing import Any
 
 import torch
 import triton
@@ -15,6 +16,7 @@ from kernelsuites.backends.triton.launch import launch, padded
 from kernelsuites.backends.triton.tiles import dot, load, narrow, store, wide
 
 _COLUMNS = 32  # of the state, for one program
+_CHUNK = 64  # tokens, where the caller does not say
 
 
 @triton.jit
@@ -210,11 +212,8 @@ def gdn_fused_fwd(*inputs: Tensor, chunk_size: int, decay_first: bool = False) -
 
 def gated_delta_rule(*inputs: Tensor, decay_first: bool) -> tuple[Tensor, Tensor]:
     q, k, v, g, beta, h_initial = inputs
-    sums = gdn_cumsum(g, chunk_size=64)
-    a_sol = gdn_kkt_solve(k, beta, sums, chunk_size=64, decay_first=decay_first)
-    states, h_final = gdn_prepare_h(
-        k, v, sums, a_sol, h_initial, chunk_size=64, decay_first=decay_first
-    )
-    return gdn_fused_fwd(
-        q, k, v, a_sol, sums, states, chunk_size=64, decay_first=decay_first
-    ), h_final
+    options: dict[str, Any] = {"chunk_size": _CHUNK, "decay_first": decay_first}
+    sums = gdn_cumsum(g, chunk_size=_CHUNK)
+    a_sol = gdn_kkt_solve(k, beta, sums, **options)
+    states, h_final = gdn_prepare_h(k, v, sums, a_sol, h_initial, **options)
+    return gdn_fused_fwd(q, k, v, a_sol, sums, states, **options), h_final
