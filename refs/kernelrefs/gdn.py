@@ -33,7 +33,7 @@ def gdn_kkt_solve(
 ) -> Tensor:
     """Per chunk, the matrix that gives every u at once: (I + L)^-1 diag(beta)."""
     chunks = _chunks(chunk_size, k, beta[..., None], g_cumsum[..., None])
-    solved = (_solve(keys, betas, sums, decay_first) for keys, betas, sums in chunks)
+    solved = (_solve(keys, betas, _decay(sums), decay_first) for keys, betas, sums in chunks)
     return _joined([pad(one, (0, chunk_size - one.shape[-1])) for one in solved])
 
 
@@ -69,7 +69,7 @@ def gdn_fused_fwd(
     chunks = _chunks(chunk_size, q, k, v, g_cumsum[..., None], a_sol)
     for (queries, keys, values, sums, solved), h in zip(chunks, h_per_chunk.unbind(1), strict=True):
         updates = _updates(keys, values, sums, solved, h, decay_first)
-        rows.append(_output(queries, keys, sums, updates, h))
+        rows.append(_output(queries, keys, sums, _decay(sums), updates, h))
     return _joined(rows)
 
 
@@ -89,16 +89,16 @@ def gated_delta_rule(
     chunks = _chunks(chunk_size, q, k, v, beta[..., None], g_cumsum[..., None])
     places = o.transpose(1, 2).split(chunk_size, 2)
     for (queries, keys, values, betas, sums), rows in zip(chunks, places, strict=True):
-        solved = _solve(keys, betas, sums, decay_first)
+        decay = _decay(sums)
+        solved = _solve(keys, betas, decay, decay_first)
         updates = _updates(keys, values, sums, solved, h, decay_first)
-        rows.copy_(_output(queries, keys, sums, updates, h))
+        rows.copy_(_output(queries, keys, sums, decay, updates, h))
         h = _advance(h, keys, sums, updates)
     return o, h
 
 
-def _solve(keys: Tensor, betas: Tensor, sums: Tensor, decay_first: bool) -> Tensor:
-    decay = _decay(_when_read(sums, decay_first), sums, -1)
-    overlap = (matmul(keys, keys.mT) * betas).mul_(decay)
+def _solve(keys: Tensor, betas: Tensor, decay: Tensor, decay_first: bool) -> Tensor:
+    overlap = (matmul(keys, keys.mT) * betas).mul_(_when_read(decay, decay_first))
     lower = wide(overlap.to(keys.dtype))  # the solver takes the ones on its diagonal as read
     identity = torch.eye(keys.shape[-2], dtype=lower.dtype)
     inverse: Tensor = torch.linalg.solve_triangular(
@@ -114,8 +114,10 @@ def _advance(h: Tensor, keys: Tensor, sums: Tensor, updates: Tensor) -> Tensor:
     return add_product(h.mul_(total.exp()), faded.mT, updates)
 
 
-def _output(queries: Tensor, keys: Tensor, sums: Tensor, updates: Tensor, h: Tensor) -> Tensor:
-    weights = matmul(queries, keys.mT).mul_(_decay(sums, sums, 0))
+def _output(
+    queries: Tensor, keys: Tensor, sums: Tensor, decay: Tensor, updates: Tensor, h: Tensor
+) -> Tensor:
+    weights = matmul(queries, keys.mT).mul_(decay)
     return add_product(matmul(queries, h).mul_(sums.exp()), weights, updates)
 
 
@@ -127,14 +129,14 @@ def _updates(
     return matmul(solved[..., : keys.shape[-2]], errors)
 
 
-def _when_read(sums: Tensor, decay_first: bool) -> Tensor:
-    """The log of the decay that the state has had when each token's key reads it."""
-    return sums if decay_first else pad(sums[..., :-1, :], (0, 0, 1, 0))
+def _when_read(rows: Tensor, decay_first: bool) -> Tensor:
+    """From a row for each token once it has decayed the state, to one for when its key reads it."""
+    return rows if decay_first else pad(rows[..., :-1, :], (0, 0, 1, 0))
 
 
-def _decay(later: Tensor, earlier: Tensor, diagonal: int) -> Tensor:
-    """exp(later[i] - earlier[j]) in a lower triangle. Above it, exp would overflow."""
-    return (later - earlier.mT).tril_(diagonal).exp_().tril_(diagonal)
+def _decay(sums: Tensor) -> Tensor:
+    """exp(sums[i] - sums[j]) in a lower triangle. Above it, exp would overflow."""
+    return (sums - sums.mT).tril_().exp_().tril_()
 
 
 def _chunks(chunk_size: int, *tensors: Tensor) -> Iterator[list[Tensor]]:
