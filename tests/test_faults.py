@@ -34,7 +34,7 @@ def faulty(project, request):
         project.configure(
             f'pytest = ["tests"]\nworkers = {workers}\ntimeout = {timeout}',
             'pythonpath = ["lib"]\nhealth = "device:health"\n'
-            + ('preload = ["device", "numpy"]' if preload == "preload" else ""),
+            + ('preload = ["numpy"]' if preload == "preload" else ""),
         )
         project.write("lib/device.py", HELPERS)
         project.write(

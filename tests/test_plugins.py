@@ -107,3 +107,20 @@ def test_random_parameters_fall_back_to_one_process(project):
     )
     project.run("--jobs", "2")
     assert list(project.statuses().values()) == ["passed"]
+
+
+def test_a_conftest_has_its_say_on_a_pass(project):
+    project.configure()
+    project.write(
+        "conftest.py",
+        """
+        def pytest_report_teststatus(report):
+            if report.when == "call": return "inexact", "I", "INEXACT"
+        def pytest_sessionfinish(session):
+            if "inexact" in session.config.pluginmanager.get_plugin("terminalreporter").stats:
+                session.exitstatus = 1
+        """,
+    )
+    project.write("tests/test_a.py", "def test_a(): pass")
+    project.run(code=1)
+    assert project.statuses() == {"test_a": "passed", "(suite)": "error"}

@@ -37,49 +37,53 @@ def test_variables_threads_and_random_state_are_per_process(project, preload):
 
 @pytest.fixture
 def workers(project):
-    """Runs a suite in two workers. Gives what each saw, and how often `sdk` was imported."""
-    project.configure('pytest = ["tests"]\nworkers = 2', 'preload = ["sdk", "numpy.random"]')
-    project.write(
-        "sdk.py",
-        'import os\nMODE = os.environ.get("MODE")\nprint(os.getpid(), file=open("imports", "a"))',
-    )
+    """Runs a suite in two workers, and gives what each saw. Only a fork has `wave` imported."""
     project.write(
         "tests/test_a.py",
         """
-        import json, os, random, numpy, pytest, sdk
+        import json, os, random, signal, sys, numpy, pytest
         DRAWS = [random.random(), numpy.random.rand()]
         @pytest.mark.parametrize("number", range(4))
         def test_a(number, worker_id):
-            seen = {"draws": DRAWS, "mode": sdk.MODE, "pytest": os.environ.get("PYTEST_VERSION")}
+            same = [os.environ.get("PYTEST_VERSION"), sys.argv, signal.getsignal(signal.SIGCHLD)]
+            seen = {"draws": DRAWS, "is_fork": "wave" in sys.modules, "same": same}
             with open(f"{worker_id}.json", "w") as file: json.dump(seen, file)
         """,
     )
 
-    def run(**variables):
+    def run(preload='"wave", "numpy.random"', **variables):
+        project.configure('pytest = ["tests"]\nworkers = 2', f"preload = [{preload}]")
         project.run("--jobs", "2", **variables)
         seen = [json.loads(project.read(f"gw{number}.json")) for number in range(2)]
-        return seen, len(project.read("imports").split())
+        return {key: [one[key] for one in seen] for key in seen[0]}
 
     return run
 
 
 def test_workers_are_forked_too(workers):
-    (first, second), imports = workers()
-    assert imports == 1
-    assert not set(first["draws"]) & set(second["draws"])
-    assert first["pytest"] == second["pytest"] == pytest.__version__
+    fresh, forked = workers(preload=""), workers()
+    assert (fresh["is_fork"], forked["is_fork"]) == ([False, False], [True, True])
+    assert forked["same"] == fresh["same"]
+    assert not set(forked["draws"][0]) & set(forked["draws"][1])
 
 
-def test_workers_start_afresh_if_a_conftest_sets_a_variable_for_them(project, workers):
-    project.write("conftest.py", 'import os\nos.environ["MODE"] = "simulator"')
-    seen, imports = workers()
-    assert [one["mode"] for one in seen] == ["simulator"] * 2
-    assert imports == 3
+@pytest.mark.parametrize(
+    "change",
+    ["os.environ['MODE'] = 'simulator'", "os.umask(0o071)", "setrlimit(RLIMIT_NOFILE, (500, 500))"],
+)
+def test_workers_start_afresh_if_a_conftest_changes_what_they_inherit(project, workers, change):
+    project.write("conftest.py", f"import os\nfrom resource import *\n{change}")
+    assert workers()["is_fork"] == [False, False]
+
+
+def test_workers_import_the_projects_own_code_themselves(project, workers):
+    project.write("own.py")
+    assert workers(preload='"wave", "own"')["is_fork"] == [False, False]
 
 
 def test_workers_start_afresh_if_no_socket_fits_the_temporary_folder(project, workers):
     (deep := project.folder / ("long" * 30)).mkdir()
-    assert workers(TMPDIR=str(deep))[1] == 3
+    assert workers(TMPDIR=str(deep))["is_fork"] == [False, False]
 
 
 def test_a_suite_that_declines_workers_has_no_child_that_it_did_not_start(project):

@@ -43,10 +43,9 @@ def main(requests: socket.socket, write_bytecode: bool, preload: Sequence[str]) 
         return _check_environment(job)
     if job.suite.command:
         keeper.become(job.suite.command, dict(os.environ))
-    # On hardware, each worker needs its own device's variable before it imports anything.
-    can_fork_workers = preload and not job.plan.vendor and len(job.slots) > 1
-    if can_fork_workers and job.allow_workers and (worker := nursery.fork(job)):
+    if nursery.can_serve(job) and (worker := nursery.fork(job)):
         _reseed()
+        sys.argv = ["-c"]
         exec(worker, {"__name__": "__main__"})
         return 0
     return _run_pytest([*(job.suite.pytest or ()), *job.plan.pytest_args])

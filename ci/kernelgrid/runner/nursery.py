@@ -10,9 +10,21 @@ import json
 import os
 import signal
 import socket
+import sys
 
 from kernelgrid.runner import keeper
 from kernelgrid.runner.plan import Job
+
+
+def can_serve(job: Job) -> bool:
+    """Not on hardware, where each worker needs its own device's variable before its imports.
+
+    Nor with the project's own code, which may be measured for coverage or ask for its worker's id.
+    """
+    if job.plan.vendor or not job.plan.preload or not job.allow_workers or len(job.slots) < 2:
+        return False
+    files = (getattr(sys.modules.get(name), "__file__", None) or "" for name in job.plan.preload)
+    return all(file.startswith((f"{sys.prefix}/", f"{sys.base_prefix}/")) for file in files)
 
 
 def fork(job: Job) -> str | None:

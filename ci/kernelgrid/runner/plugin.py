@@ -6,6 +6,7 @@ PYTEST_DONT_REWRITE, since the fork server imports this before pytest does.
 from __future__ import annotations
 
 import os
+import resource
 import shlex
 import sys
 from collections.abc import Generator, Sequence
@@ -18,6 +19,7 @@ from kernelgrid.runner.collection import Collection
 from kernelgrid.runner.launcher import WORKER_VARIABLE
 from kernelgrid.runner.plan import JOB_VARIABLE, Job
 from kernelgrid.runner.recorder import Recorder
+from kernelgrid.runner.slots import machine_cores
 from kernelgrid.runner.verdicts import Verdicts
 
 
@@ -28,18 +30,6 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     collection = Collection(job, recorder)
     for part in (recorder, collection, Verdicts(job, recorder, collection), Options(job, recorder)):
         pluginmanager.register(part)
-    if not job.plan.pytest_args:  # only then does nobody see what pytest prints
-        pluginmanager.register(NoDots())
-
-
-class NoDots:
-    """pytest spends a twentieth of a trivial test's time on showing that it passed."""
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
-        if type(report) is pytest.TestReport and report.passed and not hasattr(report, "wasxfail"):
-            return "passed" if report.when == "call" else "", "", ""
-        return None
 
 
 class Options:
@@ -91,7 +81,7 @@ class Options:
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
         self._recorder.begin("")  # from here on, the workers have the deadlines
-        # What a conftest.py has changed may be meant for the workers' imports.
+        # What a conftest.py has changed may be meant for the workers.
         is_unchanged = _surroundings() == self._surroundings
         for slot, spec in enumerate(specs):
             if spec.popen:
@@ -100,5 +90,8 @@ class Options:
                 spec.python = f"{python} {shlex.join(entry('launcher'))} {slot} {how}"
 
 
-def _surroundings() -> tuple[str, dict[str, str]]:
-    return os.getcwd(), dict(os.environ)
+def _surroundings() -> list[object]:
+    """What a new process takes over from this one."""
+    os.umask(mask := os.umask(0o077))
+    limits = [resource.getrlimit(n) for name, n in vars(resource).items() if "RLIMIT_" in name]
+    return [os.getcwd(), dict(os.environ), mask, limits, machine_cores()]
