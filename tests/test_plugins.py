@@ -1,5 +1,7 @@
 """Other people's plugins and habits, which must neither turn a suite red nor hide a fault."""
 
+import sys
+
 import pytest
 
 COVERAGE = "[pytest]\naddopts = --cov=tests --cov-fail-under=90"
@@ -124,3 +126,22 @@ def test_a_conftest_has_its_say_on_a_pass(project):
     project.write("tests/test_a.py", "def test_a(): pass")
     project.run(code=1)
     assert project.statuses() == {"test_a": "passed", "(suite)": "error"}
+
+
+@pytest.mark.parametrize(
+    "setting", ["", "gc.set_threshold(5000)", "gc.set_threshold(1000, 20, 30)"]
+)
+def test_the_garbage_collector_is_as_under_plain_pytest(project, setting):
+    project.configure()
+    project.write(
+        "tests/test_a.py",
+        f"""
+        import gc
+        {setting}
+        def test(): print(gc.isenabled(), gc.get_threshold(), file=open("seen", "a"), flush=True)
+        """,
+    )
+    project.run()
+    project.call(sys.executable, "-m", "pytest", code=0)
+    ours, plain = project.read("seen").splitlines()
+    assert ours == plain

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import statistics
 import sys
-import time
+import timeit
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -44,9 +45,8 @@ def main(which: str) -> None:
         return gated_delta_rule(q, k, v, g, beta, initial, decay_first=False, chunk_size=64)
 
     torch.testing.assert_close(chunked(), recurrence())  # which also warms both up
-    start = time.perf_counter()
-    {"recurrence": recurrence, "chunked": chunked}[which]()
-    print(time.perf_counter() - start)
+    work = {"recurrence": recurrence, "chunked": chunked}[which]
+    print(statistics.median(timeit.repeat(work, number=1, repeat=5)))
 
 
 if __name__ == "__main__":

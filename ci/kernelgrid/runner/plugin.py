@@ -5,6 +5,7 @@ PYTEST_DONT_REWRITE, since the fork server imports this before pytest does.
 
 from __future__ import annotations
 
+import gc
 import os
 import resource
 import shlex
@@ -22,6 +23,8 @@ from kernelgrid.runner.recorder import Recorder
 from kernelgrid.runner.slots import machine_cores
 from kernelgrid.runner.verdicts import Verdicts
 
+_NEVER = 1 << 30
+
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     # The first hook of all: no conftest has been imported, and no output is captured yet.
@@ -30,6 +33,18 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     collection = Collection(job, recorder)
     for part in (recorder, collection, Verdicts(job, recorder, collection), Options(job, recorder)):
         pluginmanager.register(part)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection() -> Generator[None, object, object]:
+    """Tests are collected to be kept, so full passes of the garbage collector can wait."""
+    young, middle, usual = gc.get_threshold()
+    gc.set_threshold(young, middle, _NEVER)
+    try:
+        return (yield)
+    finally:
+        young, middle, old = gc.get_threshold()  # which the user's code may have set meanwhile
+        gc.set_threshold(young, middle, usual if old == _NEVER else old)
 
 
 class Options:

@@ -53,6 +53,7 @@ class Verdicts:
             raise
         finally:
             test, self._test = self._test, ""
+            vars(item).pop("add_report_section", None)
         result = combine(self._reports)
         result.properties = {**result.properties, **properties.current}
         result.output = clip("\n".join(self._output))
