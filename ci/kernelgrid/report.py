@@ -25,7 +25,7 @@ from kernelgrid.tomlfile import suggest
 
 @contextlib.contextmanager
 def _no_garbage_collection() -> Iterator[None]:
-    """Results hold no cycles, and scanning a million of them again and again doubles the time."""
+    """Results hold no cycles, so scanning a million of them again and again would free nothing."""
     gc.disable()
     try:
         yield
