@@ -128,6 +128,17 @@ def test_a_worker_that_xdist_gives_up_on_at_exit_has_hung(project, preload):
     assert project.results()["(suite)"]["message"].startswith("no end at exit")
 
 
+def test_xdist_breaking_down_over_a_dead_worker_costs_only_the_culprit(project, faulty):
+    faulty("def test_crash(): os._exit(3)")
+    # It does so by chance, when it hands the dead worker's tests to one that has just died too.
+    project.write(
+        "tests/conftest.py",
+        "def pytest_handlecrashitem(): raise OSError('cannot send (already closed?)')",
+    )
+    project.run_all()
+    assert project.statuses() == INNOCENT | {"test_crash": "crashed"}
+
+
 def test_a_passing_test_that_kills_the_device_is_blamed(project, faulty):
     faulty("def test_poison(): device.poisoned = True")
     project.run_all()

@@ -53,13 +53,23 @@ def crashes(project: Project) -> Iterator[Row]:
     project.write("test_a.py", _TORCH_TESTS.format(count=1, crashes=False))
     _run_with_torch(project, suite, _PRELOADS[0], "1 passed")
     project.write("test_a.py", _TORCH_TESTS.format(count=200, crashes="size % 4 == 0"))
-    xdist = (_PYTEST, "-n", "2", "--max-worker-restart=999", "test_a.py")
-    theirs = project.run(*xdist, code=1, says="50 failed, 150 passed", OMP_NUM_THREADS="1")
+    theirs = _crash_under_xdist(project)
     ours, torch_alone = (
         _run_with_torch(project, suite, one, "50 crashed, 150 passed", code=1) for one in _PRELOADS
     )
     yield faster("50 crashes among 200 torch tests, against `pytest -n 2`", theirs, ours, 5)
     yield faster(_TORCH_ALONE, theirs, torch_alone)
+
+
+def _crash_under_xdist(project: Project, tries: int = 10) -> Cost:
+    """When both workers die at once, xdist may end with an internal error. That does not count."""
+    xdist = (_PYTEST, "-n", "2", "--max-worker-restart=999", "test_a.py")
+    try:
+        return project.run(*xdist, code=1, says="50 failed, 150 passed", OMP_NUM_THREADS="1")
+    except RuntimeError as error:
+        if tries == 1 or "INTERNALERROR" not in str(error):
+            raise
+        return _crash_under_xdist(project, tries - 1)
 
 
 def write_trivial_tests(project: Project, files: int, each: int) -> None:
