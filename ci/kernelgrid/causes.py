@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kernelgrid.matrix import Finding, Matrix, row_name, some
-from kernelgrid.results import STATUSES
+from kernelgrid.results import GOOD, STATUSES
 
 _VARYING = re.compile(r"0x[0-9a-f]+|\b\d[\d.]*(?:e[-+]?\d+)?\b|\b(?:nan|inf)\b")
 # A wrong answer looks alike everywhere, so it says nothing of the cause in another function.
@@ -69,16 +70,16 @@ def _factor(matrix: Matrix, findings: list[Finding]) -> str:
     rows = {(f.column.name, f.suite, row_name(f.test)): f.column for f in findings}
     if len(findings) == 1 and len(matrix.rows[findings[0].suite][row_name(findings[0].test)]) > 99:
         return ""  # it would say little, and cost much where each failure has its own message
-    passing = [
-        _words(test)
-        for (_, suite, row), column in rows.items()
-        for test in matrix.rows[suite][row]
-        if (result := column.result(suite, test)) and result.good
-    ]
-    passes = {word: sum(word in words for words in passing) for word in shared}
+    passing: Counter[str] = Counter()  # in how many columns
+    for (_, suite, row), column in rows.items():
+        results = column.suites[suite]
+        passing.update(
+            [t for t in matrix.rows[suite][row] if t in results and results[t].status in GOOD]
+        )
+    passes = {word: sum(n for t, n in passing.items() if word in _words(t)) for word in shared}
     fewest = min(passes.values())
     is_chance = fewest > 0 and len({finding.test for finding in findings}) < 3
-    if fewest == len(passing) or is_chance:
+    if fewest == passing.total() or is_chance:
         return ""
     return "only " + "-".join(word for word in shared if passes[word] == fewest)
 

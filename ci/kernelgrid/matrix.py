@@ -132,15 +132,19 @@ class Matrix:
     def failures(self) -> list[Finding]:
         return self.having(BAD)
 
-    def having(self, statuses: Sequence[str]) -> list[Finding]:
+    @functools.cached_property
+    def _not_passed(self) -> list[Finding]:
         return [
             Finding(column, suite, test, result)
             for column in self.columns.values()
-            if any(status in self.totals[column.name].counts for status in statuses)
             for suite, tests in column.suites.items()
             for test, result in tests.items()
-            if result.status in statuses
+            if result.status != "passed"
         ]
+
+    def having(self, statuses: Sequence[str]) -> list[Finding]:
+        """Any status but `passed`."""
+        return [finding for finding in self._not_passed if finding.result.status in statuses]
 
     @functools.cached_property
     def ran_nowhere(self) -> list[str]:

@@ -12,6 +12,7 @@ from kernelgrid.results import WHOLE_SUITE, Result
 from kernelgrid.text import clean, clip
 
 _RERUN = Result("failed", "pytest ran it again, and kept no record of why")
+_shared = functools.cache(clean)  # so that all columns hold one string for a test's id
 
 
 def tests_of(suite: Element, *, nested: bool, is_pytest: bool) -> dict[str, Result]:
@@ -21,11 +22,12 @@ def tests_of(suite: Element, *, nested: bool, is_pytest: bool) -> dict[str, Resu
     for part in parts:
         stand_in = "" if part is suite else part.get("name", "")
         for case in _cases(part):
-            classname, name = case.get("classname") or stand_in, case.get("name")
+            said = case.attrib
+            classname, name = said.get("classname") or stand_in, said.get("name")
             if name:
-                test = _test_id(classname, name)
-                is_plain = not (len(case) or case.get("status") or case.get("result"))
-                result = _plain_pass(case.get("time")) if is_plain else result_of(case)
+                test = _shared(f"{classname}::{name}" if classname and classname != name else name)
+                is_plain = not (len(case) or "status" in said or "result" in said)
+                result = _plain_pass(said.get("time")) if is_plain else result_of(case)
             else:  # what pytest writes for the test that an interrupt cut short
                 test, result = WHOLE_SUITE, Result("missing", "a test without a name was cut short")
             tests[test] = _again(tests[test], result, is_pytest) if test in tests else result
@@ -35,11 +37,6 @@ def tests_of(suite: Element, *, nested: bool, is_pytest: bool) -> dict[str, Resu
     if log := output_of(suite):  # Bazel keeps a test's log here
         tests |= {t: replace(r, output=log) for t, r in tests.items() if r.bad and not r.output}
     return tests
-
-
-@functools.cache  # so that all columns share one string
-def _test_id(classname: str, name: str) -> str:
-    return clean(f"{classname}::{name}" if classname and classname != name else name)
 
 
 @functools.lru_cache(1 << 14)  # most results are these, and the same few durations come again

@@ -78,10 +78,16 @@ def _suite(column: Column, suite: str, escape_id: Callable[[str], str]) -> Itera
     yield _properties({PREFIX + key: value for key, value in ours.items() if value})
     opening = f'\n<testcase classname="{_escape(name)}" name="'
     for test, result in tests.items():
-        head = f'{opening}{escape_id(test)}" time="{result.seconds:.4f}"'
-        body = _body(result, column.run)
-        yield f"{head}>{body}</testcase>" if body else f"{head}/>"
+        has_more = result.properties or result.message or result.details or result.output
+        is_plain = result.status == "passed" and result.run == column.run and not has_more
+        ending = "/>" if is_plain else f">{_body(result, column.run)}</testcase>"
+        yield f'{opening}{escape_id(test)}" time="{_time(result.seconds)}"{ending}'
     yield "\n</testsuite>\n"
+
+
+@functools.lru_cache(1 << 14)  # the same few durations come again, and floats are slow to print
+def _time(seconds: float) -> str:
+    return f"{seconds:.4f}"
 
 
 def _state(column: Column) -> Result:
@@ -91,9 +97,6 @@ def _state(column: Column) -> Result:
 
 
 def _body(result: Result, run: str) -> str:
-    has_more = result.properties or result.message or result.details or result.output
-    if result.status == "passed" and result.run == run and not has_more:
-        return ""
     properties = {k: v for k, v in result.properties.items() if not k.startswith(PREFIX)}
     if result.run != run:
         properties[f"{PREFIX}run"] = result.run
