@@ -25,7 +25,7 @@ BENCHMARKS = {
 def main() -> int:
     parser = argparse.ArgumentParser(prog="nox -s bench --", description=__doc__)
     parser.add_argument("--only", action="append", choices=BENCHMARKS, help="repeatable")
-    parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of")
+    parser.add_argument("--repeats", type=int, default=5, help="rounds to take the median of")
     args = parser.parse_args()
     print("| Work | Baseline | kernelgrid | Result | Target |\n|---|---|---|---|---|")
     all_hold = True

@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,7 @@ _OUTSIDE = ("CI", "GITHUB_", "KERNELGRID_", "NOX")  # with CI set, each run woul
 class Cost:
     seconds: float
     megabytes: float = 0  # the peak of the command's largest process
+    rounds: tuple[float, ...] = ()  # the seconds of each, if this is their median
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,26 @@ def timed(work: str, theirs: Cost, ours: Cost, result: str, target: str, holds: 
 
 
 def faster(work: str, theirs: Cost, ours: Cost, target: float = 0) -> Row:
-    ratio, goal = theirs.seconds / ours.seconds, f"{target:g}x" * bool(target)
-    return timed(work, theirs, ours, f"{ratio:.1f}x faster", goal, ratio >= target)
+    ratios, goal = _ratios(theirs, ours), f"{target:g}x" * bool(target)
+    ratio = statistics.median(ratios)
+    result = f"{ratio:.1f}x faster{_spread(ratios, '.1f')}"
+    return timed(work, theirs, ours, result, goal, ratio >= target)
 
 
 def slower(work: str, theirs: Cost, ours: Cost, target: float = 0) -> Row:
-    more, goal = ours.seconds / theirs.seconds - 1, f"{target:+.0%}" * bool(target)
-    return timed(work, theirs, ours, f"{more:+.0%}", goal, not target or more <= target)
+    excesses, goal = [ratio - 1 for ratio in _ratios(ours, theirs)], f"{target:+.0%}" * bool(target)
+    more = statistics.median(excesses)
+    result = f"{more:+.0%}{_spread(excesses, '+.0%')}"
+    return timed(work, theirs, ours, result, goal, not target or more <= target)
+
+
+def _ratios(a: Cost, b: Cost) -> list[float]:
+    """Round by round, since a machine's speed drifts between rounds."""
+    return [x / y for x, y in zip(a.rounds or [a.seconds], b.rounds or [b.seconds], strict=True)]
+
+
+def _spread(values: list[float], form: str) -> str:
+    return f" ({min(values):{form}} to {max(values):{form}})" if values[1:] else ""
 
 
 def smaller(work: str, theirs: float, ours: float, target: float) -> Row:
@@ -87,7 +101,9 @@ class Project:
     def medians(self, *contenders: Callable[[], Cost]) -> list[Cost]:
         """They take turns, so that a busy spell hits all alike."""
         rounds = [[contender() for contender in contenders] for _ in range(self._repeats)]
-        return [
-            Cost(statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs))
-            for costs in zip(*rounds, strict=True)
-        ]
+        return [_median(costs) for costs in zip(*rounds, strict=True)]
+
+
+def _median(costs: Sequence[Cost]) -> Cost:
+    seconds = tuple(cost.seconds for cost in costs)
+    return Cost(statistics.median(seconds), max(cost.megabytes for cost in costs), seconds)

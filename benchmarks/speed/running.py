@@ -53,10 +53,9 @@ def crashes(project: Project) -> Iterator[Row]:
     project.write("test_a.py", _TORCH_TESTS.format(count=1, crashes=False))
     _run_with_torch(project, suite, _PRELOADS[0], "1 passed")
     project.write("test_a.py", _TORCH_TESTS.format(count=200, crashes="size % 4 == 0"))
-    theirs = _crash_under_xdist(project)
-    ours, torch_alone = (
-        _run_with_torch(project, suite, one, "50 crashed, 150 passed", code=1) for one in _PRELOADS
-    )
+    says = "50 crashed, 150 passed"
+    runs = [partial(_run_with_torch, project, suite, one, says, code=1) for one in _PRELOADS]
+    theirs, ours, torch_alone = project.medians(lambda: _crash_under_xdist(project), *runs)
     yield faster("50 crashes among 200 torch tests, against `pytest -n 2`", theirs, ours, 5)
     yield faster(_TORCH_ALONE, theirs, torch_alone)
 
