@@ -32,7 +32,7 @@ def growth(project: Project) -> Iterator[Row]:
     def sessions(count: int) -> Cost:
         envs = "".join(f"[envs.e{number}]\n" for number in range(count))
         project.write("ci/matrix.toml", f'[suites.a]\ncommand = ["true"]\n{envs}')
-        project.run(NOX, "--install-only")
+        project.run(NOX)  # builds them, and compiles their bytecode
         return project.run(NOX, says=f"e{count - 1}: 1 passed")
 
     works: dict[str, Callable[[int], Cost]] = {
@@ -43,10 +43,16 @@ def growth(project: Project) -> Iterator[Row]:
         "reporting 1,000 files": lambda times: report(10, 100 * times, 100),
         "reporting 20 columns": lambda times: report(20 * times, 1, 5000),
     }
-    for work, measure in works.items():
+
+    def afresh(work: str, times: int) -> Cost:
         for folder in ("tests", "xml", "reports"):
             shutil.rmtree(project.root / folder, ignore_errors=True)
-        one, ten = measure(1), measure(10)
+        return works[work](times)
+
+    for work in works:
+        # On both sides of the long run, since a machine's speed drifts.
+        first, ten, last = (afresh(work, times) for times in (1, 10, 1))
+        one = Cost((first.seconds + last.seconds) / 2, first.megabytes)
         time, memory = ten.seconds / one.seconds, ten.megabytes / one.megabytes
         before, after = (f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB" for cost in (one, ten))
         ratio = f"{time:.1f}x time, {memory:.1f}x memory"
