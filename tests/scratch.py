@@ -18,6 +18,7 @@ from kernelgrid.junit.write import document, suite_names
 from kernelgrid.results import Column, Result
 
 REPOSITORY = Path(__file__).parents[1]
+RELEASED = REPOSITORY / "tests/released/1"
 KERNELGRID = [sys.executable, "-m", "kernelgrid"]
 NOX = [sys.executable, "-m", "nox"]
 

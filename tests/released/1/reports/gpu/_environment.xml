@@ -1,0 +1,6 @@
+<?xml version="1.0" encoding="utf-8"?>
+<testsuites name="kernelgrid">
+<testsuite name="gpu._environment" tests="1" failures="0" errors="0" skipped="1" time="0.000" timestamp="2026-12-26T07:57:33"><properties><property name="kernelgrid.format" value="1"/><property name="kernelgrid.env" value="gpu"/><property name="kernelgrid.suite" value="_environment"/><property name="kernelgrid.state" value="no-device"/><property name="kernelgrid.evidence" value="device"/><property name="kernelgrid.reason" value="looked for a rocm device of architecture gfx942, and found none: /sys/class/kfd/kfd/topology/nodes is absent, so the amdgpu driver is not loaded"/><property name="kernelgrid.run" value="eebedc157b17"/><property name="kernelgrid.started" value="2026-12-26T07:57:33.704310+00:00"/><property name="kernelgrid.commit" value="bfd21096cc58"/><property name="kernelgrid.vendor" value="rocm"/><property name="kernelgrid.command" value="kernelgrid run gpu --here --"/></properties>
+<testcase classname="gpu._environment" name="no-device" time="0.0000"><skipped type="skipped" message="looked for a rocm device of architecture gfx942, and found none: /sys/class/kfd/kfd/topology/nodes is absent, so the amdgpu driver is not loaded"></skipped></testcase>
+</testsuite>
+</testsuites>
