@@ -21,9 +21,10 @@ import nox
 # So that a bare `nox` works in a checkout with nothing installed.
 sys.path[:0] = [str(Path(__file__).parent / folder) for folder in ("ci", "refs", "suites")]
 
-from kernelgrid import config, sessions
-from kernelgrid.schema import Step
-from kernelgrid.venvs import Venv
+from kernelgrid import sessions
+from kernelgrid.config import project as config
+from kernelgrid.config.schema import Step
+from kernelgrid.environments.venv import Venv
 
 sessions.register("ci/matrix.toml")
 

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import junitparser
 
-from kernelgrid.junit.write import document, suite_names
-from kernelgrid.results import Column, Result
+from kernelgrid.model.results import Column, Result
+from kernelgrid.storage.junit_writer import document, suite_names
 
 REPOSITORY = Path(__file__).parents[1]
 RELEASED = REPOSITORY / "tests/released/1"

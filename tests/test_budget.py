@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from kernelgrid import properties
+from kernelgrid.model import facts as properties
 from kernelrefs.budget import TooLoose
 from kernelsuites import assert_close
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from kernelgrid.changes import along_versions, compare
-from kernelgrid.matrix import Matrix
-from kernelgrid.results import Result
+from kernelgrid.matrix.changes import along_versions, compare
+from kernelgrid.matrix.matrix import Matrix
+from kernelgrid.model.results import Result
 from scratch import column
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from kernelgrid import config
-from kernelgrid.errors import UsageError
+from kernelgrid.base.errors import UsageError
+from kernelgrid.config import project as config
 
 SUITE = '[suites.unit]\npytest = ["tests"]\n'
 GOOD = f'{SUITE}[envs.cpu]\ndescription = "naïve"\n'

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from kernelgrid import config, expected
+from kernelgrid.config import expected
+from kernelgrid.config import project as config
 from scratch import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kernelgrid.results import Result
+from kernelgrid.model.results import Result
 from scratch import column
 
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from kernelgrid.pip_settings import PipSettings
+from kernelgrid.environments.pip_settings import PipSettings
 from scratch import KERNELGRID, wait_until
 
 

@@ -4,7 +4,7 @@ import pytest
 
 import machines
 from kernelgrid import hardware
-from kernelgrid.errors import CannotRun
+from kernelgrid.base.errors import CannotRun
 
 
 def ids(project, vendor, arch="", **variables):

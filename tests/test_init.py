@@ -10,7 +10,7 @@ import tomllib
 import pytest
 
 from kernelsuites import attention, fused, gdn, sparse, vae
-from kernelsuites.trial import Trial
+from kernelsuites.engine.trial import Trial
 from scratch import REPOSITORY
 
 PACKAGE = """

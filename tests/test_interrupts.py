@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from kernelgrid.results import Column, Result
-from kernelgrid.store import Store
+from kernelgrid.model.results import Column, Result
+from kernelgrid.storage.run_folder import Store
 from scratch import KERNELGRID, NOX, wait_until
 
 CUT_SHORT = {"test_done": "passed", "test_slow": "missing", "test_never": "missing"}

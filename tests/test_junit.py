@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kernelgrid.base.text import OUTPUT_CAP, clean, clip
 from kernelgrid.junit.parse import MAX_BYTES, NotJUnit
 from kernelgrid.junit.read import read, read_foreign
-from kernelgrid.junit.write import document, suite_names
-from kernelgrid.merge import merge
-from kernelgrid.results import STATUSES, Column, Result
-from kernelgrid.text import OUTPUT_CAP, clean, clip
+from kernelgrid.matrix.merge import merge
+from kernelgrid.model.results import STATUSES, Column, Result
+from kernelgrid.storage.junit_writer import document, suite_names
 
 text = st.text(max_size=20).map(clean)
 results = st.builds(

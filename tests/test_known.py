@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernelgrid.text import matches
+from kernelgrid.base.text import matches
 
 
 def known(project, *entries):

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kernelgrid.junit.read import read
-from kernelgrid.junit.write import document, suite_names
-from kernelgrid.merge import merge
-from kernelgrid.results import STATUSES, Column, Result
+from kernelgrid.matrix.merge import merge
+from kernelgrid.model.results import STATUSES, Column, Result
+from kernelgrid.storage.junit_writer import document, suite_names
 from scratch import column
 
 

@@ -6,10 +6,11 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from kernelgrid.changes import compare
-from kernelgrid.matrix import Matrix
-from kernelgrid.render import Report, html
-from kernelgrid.results import Column, Result
+from kernelgrid.matrix.changes import compare
+from kernelgrid.matrix.matrix import Matrix
+from kernelgrid.matrix.report import Report
+from kernelgrid.model.results import Column, Result
+from kernelgrid.views import html
 from scratch import column
 
 HOSTILE = "</script><!--<img src=x onerror=alert(1)>{{script}}'"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kernelgrid import config
+from kernelgrid.config import project as config
 from scratch import REPOSITORY
 
 TESTS = """

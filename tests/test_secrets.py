@@ -2,8 +2,8 @@
 
 import pytest
 
-from kernelgrid import redact
-from kernelgrid.text import OUTPUT_CAP, clip
+from kernelgrid.base import redact
+from kernelgrid.base.text import OUTPUT_CAP, clip
 
 TESTS = """
 import os, sys, pytest

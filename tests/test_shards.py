@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kernelgrid.shards import Shard
+from kernelgrid.model.shards import Shard
 from scratch import KERNELGRID
 
 RUN = [*KERNELGRID, "run", "cpu", "--here"]

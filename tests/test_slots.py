@@ -5,7 +5,7 @@ import os
 import pytest
 
 import machines
-from kernelgrid.files import try_lock
+from kernelgrid.base.files import try_lock
 from scratch import KERNELGRID
 
 GPU = 'hardware = { vendor = "cuda" }\npythonpath = ["sdk"]\npreload = ["torch"]\n'

@@ -8,10 +8,12 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from kernelgrid import matrix_file
-from kernelgrid.matrix import Matrix
-from kernelgrid.render import Report, data, markdown
-from kernelgrid.results import Result
+from kernelgrid.matrix.matrix import Matrix
+from kernelgrid.matrix.report import Report
+from kernelgrid.model.results import Result
+from kernelgrid.storage import matrix_data as data
+from kernelgrid.storage import matrix_json as matrix_file
+from kernelgrid.views import markdown
 from scratch import REPOSITORY, column
 
 HOSTILE = "<img src=x> [a](b) ![c](d) *e* `f` | @someone https://example.invalid \x1b[2J"

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from actions import GitHub
-from kernelgrid import matrix_file
-from kernelgrid.results import Result
+from kernelgrid.model.results import Result
+from kernelgrid.storage import matrix_json as matrix_file
 from scratch import REPOSITORY, column
 
 TESTS = """

@@ -14,9 +14,9 @@ import torch
 from benchmarks.audit import attention, fixed_tolerances, fused, gdn, sparse, vae
 from benchmarks.audit.subjects import Subject
 
-from kernelgrid.runner.slots import machine_cores
-from kernelsuites.cases import Op, dtype_name
-from kernelsuites.trial import Kernel, Trial
+from kernelgrid.hardware.locks import machine_cores
+from kernelsuites.engine.cases import Op, dtype_name
+from kernelsuites.engine.trial import Kernel, Trial
 
 SUBJECTS = [s for family in (fused, sparse, vae, attention, gdn) for s in family.SUBJECTS]
 OPS = {subject.op.name: subject.op for subject in SUBJECTS}

@@ -10,8 +10,8 @@ import torch
 from benchmarks.audit.subjects import Subject
 from torch import Tensor
 
-from kernelsuites.cases import Draw
-from kernelsuites.compare import as_tuple
+from kernelsuites.engine.cases import Draw
+from kernelsuites.engine.compare import as_tuple
 
 Rule = Callable[[Tensor, Tensor], bool]  # of the absolute error and the reference
 

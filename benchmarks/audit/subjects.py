@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from kernelsuites.cases import Call, Op
+from kernelsuites.engine.cases import Call, Op
 
 TILE = 32
 PLAIN = "in float32, rounded once"

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kernelgrid.errors import Error, Exit, Interrupted, UsageError
+from kernelgrid.base.errors import Error, Exit, Interrupted, UsageError
 
 if TYPE_CHECKING:
-    from kernelgrid.config import Project
+    from kernelgrid.config.project import Project
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -111,7 +111,7 @@ def _positive(text: str) -> int:
 
 
 def _project(args: argparse.Namespace) -> Project | None:
-    from kernelgrid import config
+    from kernelgrid.config import project as config
 
     return config.load(args.config, Path.cwd()) if args.config else config.find()
 
@@ -125,9 +125,9 @@ def _required_project(args: argparse.Namespace) -> Project:
 
 
 def _run(args: argparse.Namespace) -> int:
-    from kernelgrid import report
-    from kernelgrid.request import Request, new_run_id, sharding
-    from kernelgrid.run import Run, exit_code
+    from kernelgrid.commands import report
+    from kernelgrid.running.request import Request, new_run_id, sharding
+    from kernelgrid.running.run import Run, exit_code
 
     project = _required_project(args)
     launcher = ["kernelgrid", "run", args.env, *["--here"] * args.here]
@@ -158,9 +158,13 @@ def _reports(project: Project | None) -> Path:
 
 
 def _report(args: argparse.Namespace) -> int:
-    from kernelgrid import changes, github, jobs, matrix_file, report
-    from kernelgrid.matrix import Matrix
-    from kernelgrid.render import Report
+    from kernelgrid.commands import plan as jobs
+    from kernelgrid.commands import report
+    from kernelgrid.matrix import changes
+    from kernelgrid.matrix.matrix import Matrix
+    from kernelgrid.matrix.report import Report
+    from kernelgrid.storage import matrix_json as matrix_file
+    from kernelgrid.views import github
 
     project = _project(args)
     out = args.out or _reports(project)
@@ -180,14 +184,14 @@ def _report(args: argparse.Namespace) -> int:
 
 
 def _diff(args: argparse.Namespace) -> int:
-    from kernelgrid.diff import diff
+    from kernelgrid.commands.diff import diff
 
     return diff(args.old, args.new, _reports(_project(args)))
 
 
 def _expect(args: argparse.Namespace) -> int:
-    from kernelgrid import report
-    from kernelgrid.expect import expect
+    from kernelgrid.commands import report
+    from kernelgrid.commands.expect import expect
 
     project = _required_project(args)
     matrix = report.gather([], project)
@@ -196,21 +200,21 @@ def _expect(args: argparse.Namespace) -> int:
 
 
 def _plan(args: argparse.Namespace) -> int:
-    from kernelgrid import jobs
+    from kernelgrid.commands import plan as jobs
 
     print(json.dumps(jobs.plan(_required_project(args), args.pools)))
     return Exit.OK
 
 
 def _init(args: argparse.Namespace) -> int:
-    from kernelgrid.init import init
+    from kernelgrid.commands.init.scaffold import init
 
     print(*init(args.backend), sep="\n")
     return Exit.OK
 
 
 def _doctor(args: argparse.Namespace) -> int:
-    from kernelgrid import doctor
+    from kernelgrid.commands import doctor
 
     print(*doctor.examine(_project(args)), sep="\n")
     return Exit.OK

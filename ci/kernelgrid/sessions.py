@@ -12,10 +12,10 @@ from pathlib import Path
 
 import nox
 
-from kernelgrid import config
-from kernelgrid.errors import CannotRun, Error, Exit
-from kernelgrid.request import Request, new_run_id, sharding
-from kernelgrid.schema import Env
+from kernelgrid.base.errors import CannotRun, Error, Exit
+from kernelgrid.config import project as config
+from kernelgrid.config.schema import Env
+from kernelgrid.running.request import Request, new_run_id, sharding
 
 __all__ = ["register"]
 
@@ -53,7 +53,7 @@ def _add_session(project: config.Project, name: str, env: Env, run: str) -> None
 
 
 def _run_session(session: nox.Session, project: config.Project, name: str, run: str) -> None:
-    from kernelgrid.run import Run, exit_code, is_ci
+    from kernelgrid.running.run import Run, exit_code, is_ci
 
     shard, durations = sharding()
     request = Request(
@@ -106,11 +106,11 @@ def _join_run() -> str | None:
 
 
 def _report(project: config.Project, run: str) -> None:
-    from kernelgrid.store import Store
+    from kernelgrid.storage.run_folder import Store
 
     if not any(Store(project.reports / name).last_run() == run for name in project.envs):
         return  # as after `nox --list`
-    from kernelgrid import report
+    from kernelgrid.commands import report
 
     try:
         report.publish_run(project, run)

@@ -1,5 +1,5 @@
 """Conformance suites, one per kernel family, and the backends that they run against."""
 
-from kernelsuites.compare import assert_close
+from kernelsuites.engine.compare import assert_close
 
 __all__ = ["assert_close"]

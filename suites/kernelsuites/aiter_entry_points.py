@@ -13,10 +13,10 @@ from aiter.jit.utils.chip_info import get_gfx_runtime
 from kernelgrid import Unsupported
 from kernelsuites import backends
 from kernelsuites.attention import VARLEN_ATTENTION
-from kernelsuites.cases import Case
-from kernelsuites.harness import on_cases_of
-from kernelsuites.harness import pytest_generate_tests as pytest_generate_tests
-from kernelsuites.trial import Trial
+from kernelsuites.engine.cases import Case
+from kernelsuites.engine.harness import on_cases_of
+from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
+from kernelsuites.engine.trial import Trial
 
 _ASM_CASES = VARLEN_ATTENTION.only(dtypes=[torch.bfloat16])
 

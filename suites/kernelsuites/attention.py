@@ -9,9 +9,9 @@ from typing import Any
 import torch
 
 from kernelrefs import attention
-from kernelsuites.cases import Call, Case, Draw, Op
-from kernelsuites.harness import conformance
-from kernelsuites.harness import pytest_generate_tests as pytest_generate_tests
+from kernelsuites.engine.cases import Call, Case, Draw, Op
+from kernelsuites.engine.harness import conformance
+from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
 from kernelsuites.scores import attention_tensors
 
 

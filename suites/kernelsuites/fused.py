@@ -9,10 +9,10 @@ import torch
 
 from kernelrefs import fused
 from kernelsuites import backends
-from kernelsuites.cases import LAYOUTS, Call, Case, Draw, Op
-from kernelsuites.harness import conformance, on_cases_of
-from kernelsuites.harness import pytest_generate_tests as pytest_generate_tests
-from kernelsuites.trial import Trial
+from kernelsuites.engine.cases import LAYOUTS, Call, Case, Draw, Op
+from kernelsuites.engine.harness import conformance, on_cases_of
+from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
+from kernelsuites.engine.trial import Trial
 
 SHAPES = [
     Case("32x4096", shape=(32, 4096), timed=True),

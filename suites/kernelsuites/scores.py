@@ -7,7 +7,7 @@ import math
 import torch
 from torch import Tensor
 
-from kernelsuites.cases import Draw
+from kernelsuites.engine.cases import Draw
 
 _BEYOND_EXP = 110  # exp of this overflows float32, and exp of its negative is zero
 

@@ -7,11 +7,11 @@ import os
 import pytest
 import torch
 
-from kernelgrid import properties
+from kernelgrid.model import facts as properties
 from kernelsuites import attention, fused, gdn, sparse, vae
 from kernelsuites.backends import triton as backend
 from kernelsuites.backends.triton import compiler, launch
-from kernelsuites.cases import Draw, Op, dtype_name
+from kernelsuites.engine.cases import Draw, Op, dtype_name
 
 # Cases whose constants, and so whose binaries, are those of the production shapes.
 _BUILDS = {

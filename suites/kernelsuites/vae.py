@@ -7,9 +7,9 @@ import functools
 import torch
 
 from kernelrefs import vae
-from kernelsuites.cases import LAYOUTS, Call, Case, Draw, Op
-from kernelsuites.harness import conformance
-from kernelsuites.harness import pytest_generate_tests as pytest_generate_tests
+from kernelsuites.engine.cases import LAYOUTS, Call, Case, Draw, Op
+from kernelsuites.engine.harness import conformance
+from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
 from kernelsuites.scores import attention_tensors
 
 

@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from kernelgrid.errors import CannotRun
+from kernelgrid.base.errors import CannotRun
 from kernelgrid.hardware import cuda, neuron, rocm
-from kernelgrid.hardware.base import Device, NotFound
+from kernelgrid.hardware.probing import NotFound
+from kernelgrid.model.device import Device
 
 
 class Vendor(Protocol):

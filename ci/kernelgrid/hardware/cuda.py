@@ -8,15 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from kernelgrid.hardware.base import (
-    Device,
-    Mismatch,
-    NotFound,
-    ask,
-    check_arch,
-    check_torch_gpu,
-    sdk,
-)
+from kernelgrid.hardware.probing import Mismatch, NotFound, ask, check_arch, check_torch_gpu, sdk
+from kernelgrid.model.device import Device
 
 IMPOSTORS: dict[str, tuple[str, str]] = {}
 

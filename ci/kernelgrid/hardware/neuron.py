@@ -7,16 +7,8 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from kernelgrid.hardware.base import (
-    Device,
-    Mismatch,
-    NotFound,
-    ask,
-    numbered,
-    read,
-    sdk,
-    system_path,
-)
+from kernelgrid.hardware.probing import Mismatch, NotFound, ask, numbered, read, sdk, system_path
+from kernelgrid.model.device import Device
 
 _PLACEHOLDER = (
     "PyPI holds only placeholders for Neuron's packages. The SDK is on AWS's Neuron index."

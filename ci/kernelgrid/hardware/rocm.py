@@ -7,8 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from kernelgrid.hardware.base import (
-    Device,
+from kernelgrid.hardware.probing import (
     Mismatch,
     NotFound,
     ask,
@@ -19,6 +18,7 @@ from kernelgrid.hardware.base import (
     sdk,
     system_path,
 )
+from kernelgrid.model.device import Device
 
 _STRANGER = "PyPI's aiter is an unrelated library for async iterators. AMD's is amd-aiter."
 IMPOSTORS = {

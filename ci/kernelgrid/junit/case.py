@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from xml.etree.ElementTree import Element
 
+from kernelgrid.base.text import MESSAGE_CAP, clean, clip, last_lines
 from kernelgrid.junit import PREFIX, STRUCTURE
-from kernelgrid.results import NO_PROPERTIES, Result
-from kernelgrid.text import MESSAGE_CAP, clean, clip, last_lines
+from kernelgrid.model.results import NO_PROPERTIES, Result
 
 _ELEMENTS = {"error": "error", "failure": "failed", "skipped": "skipped"}  # worst first
 _NOT_RUN = ("notrun", "disabled", "skipped", "suppressed")

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
+from kernelgrid.base.text import clean, clip
 from kernelgrid.junit.case import message_of, number, output_of, result_of, verdict_of
-from kernelgrid.results import WHOLE_SUITE, Result
-from kernelgrid.text import clean, clip
+from kernelgrid.model.results import WHOLE_SUITE, Result
 
 _RERUN = Result("failed", "pytest ran it again, and kept no record of why")
 _shared = functools.cache(clean)  # so that all columns hold one string for a test's id

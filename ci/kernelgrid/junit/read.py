@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
+from kernelgrid.base.text import clean
 from kernelgrid.junit import COLUMN_FIELDS, PREFIX, STATE_SUITE, foreign
 from kernelgrid.junit.case import is_from_ctest, properties_of, result_of, verdict_of
 from kernelgrid.junit.parse import NotJUnit, parse
-from kernelgrid.results import (
+from kernelgrid.model.results import (
     BAD,
     EVIDENCE,
     FORMAT,
@@ -24,7 +25,6 @@ from kernelgrid.results import (
     Column,
     Result,
 )
-from kernelgrid.text import clean
 
 
 def read(path: Path, name: str) -> list[Column]:

@@ -8,16 +8,3 @@ supervisor              takes slots, reads journals, enforces deadlines, resumes
           worker
       nursery           with `preload`: forks a keeper and a worker for each launcher
 """
-
-
-def entry(module: str) -> list[str]:
-    """Python's arguments to run a module of this package.
-
-    Unlike -m, they put the project root last on the path, where it cannot stand in for an
-    installed package that the column names.
-    """
-    code = (
-        "import os, sys; sys.path[:] = [*filter(None, sys.path), os.getcwd()]; import runpy; "
-        f"runpy.run_module('{__name__}.{module}', run_name='__main__')"
-    )
-    return ["-c", code]

@@ -11,9 +11,10 @@ from typing import Any
 
 import torch
 
-from kernelgrid import Unsupported, properties
-from kernelsuites.cases import dtype_name
-from kernelsuites.trial import Kernel
+from kernelgrid import Unsupported
+from kernelgrid.model import facts as properties
+from kernelsuites.engine.cases import dtype_name
+from kernelsuites.engine.trial import Kernel
 
 _COARSEST_PRECISION = 2.0**-8  # bfloat16's
 

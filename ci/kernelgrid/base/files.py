@@ -1,0 +1,59 @@
+"""Writes that are all or nothing, and locks that die with their holder."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from kernelgrid.base.errors import WriteError
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a full disk or a missing permission into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise WriteError(path, error) from None
+
+
+def write_all(files: Mapping[Path, Iterable[str]]) -> None:
+    """Replace no file until every one has been written out in full. A text may come in pieces."""
+    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in files}
+    try:
+        for path, text in files.items():
+            with writing(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with drafts[path].open(
+                    "w", encoding="utf-8", errors="backslashreplace", newline=""
+                ) as file:
+                    file.writelines([text] if isinstance(text, str) else text)
+        for path, draft in drafts.items():
+            with writing(path):
+                draft.replace(path)
+    finally:
+        for draft in drafts.values():
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
+
+def try_lock(path: Path) -> int | None:
+    """A descriptor that holds the lock until it is closed, or None if the lock is taken."""
+    with writing(path):
+        try:
+            # Without O_CREAT first: Linux refuses it for another user's file under /tmp.
+            fd = os.open(path, os.O_RDONLY)
+        except FileNotFoundError:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            fd = os.open(path, os.O_RDONLY | os.O_CREAT)
+            with contextlib.suppress(PermissionError):
+                os.fchmod(fd, 0o644)
+    try:
+        fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(fd)
+        return None
+    return fd

@@ -1,0 +1,50 @@
+"""Says what hardware this machine has, and which environments can run on it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from kernelgrid import hardware
+from kernelgrid.base.errors import CannotRun
+from kernelgrid.config.project import Project
+from kernelgrid.hardware.locks import is_busy, machine_cores
+from kernelgrid.hardware.probing import NotFound
+from kernelgrid.storage.run_folder import Store
+
+
+def examine(project: Project | None) -> Iterator[str]:
+    yield "Hardware"
+    yield f"  cpu: {machine_cores()} cores"
+    for name, vendor in hardware.VENDORS.items():
+        try:
+            devices = vendor.find_devices(os.environ)
+        except NotFound as why:
+            yield f"  {name}: none ({why})"
+            continue
+        yield f"  {name}: {hardware.describe(devices)}, driver {devices[0].driver or 'unknown'}"
+        for device in devices:
+            variables = " ".join(f"{k}={v}" for k, v in vendor.select([device.id]).items() if v)
+            yield f"    {device.arch}, {'in use' if is_busy(device) else 'free'}: {variables}"
+    if project is None:
+        yield "No ci/matrix.toml here or above, so no environments."
+        return
+    yield "Environments"
+    for name in project.envs:
+        yield from _examine_env(project, name)
+    yield "Each environment keeps its compile caches under .nox/.kernelgrid/caches/."
+
+
+def _examine_env(project: Project, name: str) -> Iterator[str]:
+    env = project.envs[name]
+    where = "needs no hardware"
+    if env.hardware:
+        try:
+            devices = hardware.probe(env.hardware.vendor, env.hardware.arch, os.environ | env.env)
+        except CannotRun as why:
+            yield f"  {name}: cannot run here ({why.state}): {why.reason}"
+            return
+        where = f"on {hardware.describe(devices)}"
+    yield f"  {name}: can run here, {where}; evidence: {env.claimed_evidence}"
+    if (last := Store(project.reports / name).last_trouble()) and last.state != "no-device":
+        yield f"    but its last run ended in {last.state}: {last.reason}"

@@ -1,0 +1,1 @@
+"""Making an environment, and entering it."""

@@ -1,0 +1,1 @@
+"""What the results mean. Nothing here reads, writes or prints."""

@@ -1,0 +1,1 @@
+"""Results, and the words for them."""

@@ -1,0 +1,1 @@
+"""What Nox's side and the runner tell each other: the plan, and the journal."""

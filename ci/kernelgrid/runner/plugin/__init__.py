@@ -1,0 +1,1 @@
+"""The part of the runner that lives inside pytest."""

@@ -1,0 +1,1 @@
+"""Starting test processes, and cleaning up after them."""

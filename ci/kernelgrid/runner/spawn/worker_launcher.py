@@ -1,0 +1,30 @@
+"""Stands in for `python` when xdist starts a worker: `launcher SLOT fork|fresh PYTHON_ARGS...`.
+
+So the worker has its device before Python imports anything, and a keeper of its own.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from kernelgrid.protocol.plan import JOB_VARIABLE, Job, environ_with
+from kernelgrid.runner.spawn import keeper
+from kernelgrid.runner.spawn import worker_forkserver as nursery
+
+WORKER_VARIABLE = "KERNELGRID_WORKER"
+
+
+def main(slot: int, may_fork: bool, arguments: list[str]) -> None:
+    job = Job.load(os.environ[JOB_VARIABLE])
+    log = f"{job.log}.{slot}"
+    variables = {**job.slots[slot % len(job.slots)], WORKER_VARIABLE: str(slot)}
+    is_plain = arguments[:-1] == ["-u", "-c"]  # any other option takes a new interpreter
+    if may_fork and is_plain and nursery.lend(job, log, arguments[-1], environ_with(variables)):
+        return
+    keeper.fork(job.journal, log)
+    keeper.become(["python", *arguments], environ_with(variables))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), sys.argv[2] == "fork", sys.argv[3:])

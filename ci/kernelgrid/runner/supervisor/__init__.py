@@ -1,0 +1,1 @@
+"""The process that runs the suites, and outlives whatever their tests do."""

@@ -1,0 +1,159 @@
+"""Checks the environment, then runs its suites side by side as slots come free.
+
+The plan arrives as one line on stdin. When stdin closes, whoever started the run has been
+interrupted or killed, and everything ends.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import signal
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from pathlib import Path
+
+from kernelgrid.base import processes
+from kernelgrid.base.errors import CannotRun, Error, Exit
+from kernelgrid.base.text import last_lines
+from kernelgrid.model.results import WHOLE_SUITE, Result
+from kernelgrid.protocol.journal import ENVIRONMENT, Event, Journal, journal_path
+from kernelgrid.protocol.plan import Job, Plan, SuitePlan
+from kernelgrid.runner.spawn.client import Cancelled, Slot, Spawner, read_log
+from kernelgrid.runner.supervisor.command_run import CommandSuite
+from kernelgrid.runner.supervisor.pytest_run import PytestSuite
+from kernelgrid.runner.supervisor.slots import Pool, release
+
+_TICK = 0.1
+_IMPORT_PATIENCE = 30  # at least; the first import of an SDK also writes its bytecode
+
+
+class Supervisor:
+    def __init__(self, plan: Plan, spawner: Spawner, cancel: threading.Event) -> None:
+        self._plan = plan
+        self._spawner = spawner
+        self._cancel = cancel
+        self._pool = Pool(plan)
+        self._journal = Journal(journal_path(plan.journals, ENVIRONMENT))
+        self._is_waiting = False
+
+    def run(self) -> None:
+        while not (slots := self._pool.take(devices=1, most=1)):
+            self._wait_for_other_runs()
+        try:
+            self._check_environment(slots)
+        except CannotRun as why:
+            self._journal.add("column", fields={"state": why.state, "reason": why.reason})
+            return
+        finally:
+            release(slots)
+        with ThreadPoolExecutor(self._pool.size) as threads:
+            try:
+                self._run_suites(threads)
+            except BaseException:
+                self._cancel.set()
+                raise
+
+    def _check_environment(self, slots: list[Slot]) -> None:
+        job = Job(self._plan, str(self._journal.path), self._spawner.new_log())
+        patience = max(_IMPORT_PATIENCE, *(suite.timeout for suite in self._plan.suites))
+        deadline = time.monotonic() + patience
+        with self._spawner.start(job, slots) as process:
+            while not (ended := process.has_ended()) and time.monotonic() < deadline:
+                pass
+            if not ended:
+                self._spawner.close()  # the hang may be in `preload`
+        last: dict[str, Event] = {event["event"]: event for event in self._journal.new_events()}
+        if "checked" in last and not last["checked"]["error"]:
+            if not last["checked"]["confirmed"]:
+                reason = "the machine has the device, but no SDK here could confirm that it sees it"
+                self._journal.add("column", fields={"evidence": "unverified", "reason": reason})
+            return
+        first_step = {"state": "install-failed", "step": f"import {', '.join(self._plan.preload)}"}
+        step = last.get("checking", first_step)
+        if "checked" in last:
+            problem = last["checked"]["error"]
+        else:
+            problem = "crashed" if ended else f"took more than {patience:g} s"
+            if ended and "exited" in last:
+                problem = processes.describe_exit(last["exited"]["code"])
+            problem += f"\n{last_lines(read_log(job.log) or process.server_output(), 5)}".rstrip()
+        raise CannotRun(step["state"], f"{step['step']}: {problem}")
+
+    def _run_suites(self, threads: ThreadPoolExecutor) -> None:
+        queue = []
+        for suite in self._plan.suites:
+            if self._pool.can_serve(suite):
+                queue.append(suite)
+            else:
+                self._refuse(suite)
+        running: dict[Future[None], int] = {}  # with the number of slots that each holds
+        while queue or running:
+            for suite in list(queue):
+                free = self._pool.size - sum(running.values())
+                most = min(free, suite.workers or math.ceil(free / len(queue)))
+                if slots := self._pool.take(suite.devices, most):
+                    queue.remove(suite)
+                    running[threads.submit(self._run_suite, suite, slots)] = len(slots)
+                    self._is_waiting = False
+            if not running:
+                self._wait_for_other_runs()
+            for finished in wait(running, _TICK, FIRST_COMPLETED).done:
+                del running[finished]
+                finished.result()
+
+    def _run_suite(self, suite: SuitePlan, slots: list[Slot]) -> None:
+        kind = CommandSuite if suite.command else PytestSuite
+        try:
+            kind(self._plan, suite, slots, self._spawner).run()
+        finally:
+            release(slots)
+
+    def _refuse(self, suite: SuitePlan) -> None:
+        journal = Journal(journal_path(self._plan.journals, suite.name))
+        message = f"needs {suite.devices} devices, and there are {len(self._plan.devices)}"
+        journal.add_result(WHOLE_SUITE, Result("missing", message))
+        journal.add("done")
+
+    def _wait_for_other_runs(self) -> None:
+        if not self._is_waiting:
+            self._journal.add("waiting", what="a device" if self._plan.vendor else "a core")
+            self._is_waiting = True
+        self._spawner.pause(_TICK)
+
+
+def main() -> int:
+    plan = Plan.loads(sys.stdin.readline())
+    cancel = threading.Event()
+
+    def cancel_when_stdin_closes() -> None:
+        os.read(0, 1)
+        cancel.set()
+
+    threading.Thread(target=cancel_when_stdin_closes, daemon=True).start()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: cancel.set())
+    processes.adopt_orphans()  # in case a test kills its keeper
+    with tempfile.TemporaryDirectory(prefix="kernelgrid-", ignore_cleanup_errors=True) as scratch:
+        spawner = Spawner(plan, Path(scratch), cancel)
+        try:
+            Supervisor(plan, spawner, cancel).run()
+        except Cancelled:
+            return Exit.FAILED
+        except Error as error:
+            print(error, file=sys.stderr)
+            return error.code
+        finally:
+            spawner.close()
+            for _ in range(200):  # bounded, since a process that is stuck in a driver never ends
+                if not processes.kill_children():
+                    break
+                time.sleep(0.01)
+    return Exit.OK
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""The matrix for people: the terminal, the page, Markdown and badges."""

@@ -1,0 +1,71 @@
+"""What a report says to GitHub Actions: the step summary, and an annotation per root cause."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kernelgrid.base.files import writing
+
+if TYPE_CHECKING:
+    from kernelgrid.matrix.report import Report
+
+_SUMMARY_LIMIT = 1 << 20  # GitHub drops a larger one
+_MOST_ANNOTATIONS = 10  # of one level, in one step
+
+
+def is_running() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+@contextlib.contextmanager
+def commands_off() -> Iterator[None]:
+    """The runner would obey a line such as `::error::` in what a test printed."""
+    token = secrets.token_hex(16) if is_running() else ""
+    if token:
+        print(f"::stop-commands::{token}", flush=True)
+    try:
+        yield
+    finally:
+        if token:
+            print(f"::{token}::", flush=True)
+
+
+def summarise(report: Report, root: Path) -> None:
+    from kernelgrid.views import markdown
+
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with writing(Path(summary)), open(summary, "a", encoding="utf-8") as file:
+            file.write(markdown.render(report, max(_SUMMARY_LIMIT - file.tell(), 0)))
+    if is_running():
+        for line in itertools.islice(_errors(report, root), _MOST_ANNOTATIONS):
+            print(line)
+
+
+def _errors(report: Report, root: Path) -> Iterator[str]:
+    if report.problems:
+        yield _command("\n".join(report.problems), title="Not every environment ran")
+    if report.regressions:
+        heading, lines = next(iter(report.news.items()))
+        yield _command("\n".join(lines[:10]), title=heading)
+    for cause in report.causes:
+        first = cause.findings[0]
+        file = first.test.partition("::")[0]
+        yield _command(
+            f"{first.name}\n{first.result.message}\n{first.rerun}".strip(),
+            title=f"{len(cause.findings)} {cause.status}: {cause.where}"[:250],
+            file=file if os.path.isfile(root / file) else "",
+        )
+
+
+def _command(message: str, **properties: str) -> str:
+    def escape(text: str, special: str) -> str:
+        return "".join(f"%{ord(c):02X}" if c in special else c for c in text)
+
+    pairs = [key + "=" + escape(value, "%\r\n:,") for key, value in properties.items() if value]
+    return f"::error {','.join(pairs)}::" + escape(message[:4000], "%\r\n")

@@ -1,0 +1,160 @@
+"""The matrix in a terminal: failures first, so that the table is what stays on the screen."""
+
+from __future__ import annotations
+
+import itertools
+import string
+from collections import Counter
+from collections.abc import Iterator
+
+from rich import box
+from rich.cells import cell_len
+from rich.table import Table
+from rich.text import Text
+
+from kernelgrid.base.wording import at_most
+from kernelgrid.matrix.matrix import Cell, Matrix, sdk_versions
+from kernelgrid.matrix.report import Report
+from kernelgrid.model.results import Column, Result
+from kernelgrid.views import rows as table
+from kernelgrid.views.console import console, counts, show
+from kernelgrid.views.rows import Row
+from kernelgrid.views.terminal_failures import show_failures
+
+_MOST_ROWS = 50
+_MOST_REASONS, _MOST_NEWS = 8, 12
+_NAME_WIDTH = 24  # the least that is left for the names of rows
+_KEYS = string.ascii_letters + string.digits
+_MARKS = {
+    "D": ("bold green", "passed on the device"),
+    "+": ("green", "passed elsewhere"),
+    "F": ("bold red", "bad"),
+    "x": ("yellow", "known failures"),
+    "-": ("dim", "none ran"),
+}
+
+
+def show_report(report: Report) -> None:
+    matrix = report.matrix
+    show_failures(report)
+    show_news(report.news, _MOST_NEWS)
+    rows = table.rows(matrix, _MOST_ROWS)
+    if _width_with_counts(rows, matrix.reported) <= console().width:
+        console().print(_table(rows, matrix.reported) if matrix.reported else "No results.")
+        for column in matrix.reported:
+            _show_column(matrix, column, "")
+    else:
+        _show_grids(matrix, rows)
+    if matrix.absent:
+        show(Text(f"absent (declared, never reported): {', '.join(matrix.absent)}", "dim"))
+    for entry in matrix.unused_entries:
+        show(Text(f"expected.toml has an entry that matches nothing: {entry}", "yellow"))
+    for warning in matrix.warnings:
+        show(Text(warning, "yellow"))
+
+
+def show_news(news: dict[str, list[str]], most: int) -> None:
+    for heading, lines in news.items():
+        show(Text(heading, "bold red" if heading.startswith("Regressions") else "bold"))
+        show("\n".join(at_most(lines, most)) + "\n", indent=4)
+
+
+def _heading(row: Row) -> str:
+    return f"{row.suite} {row.file}".rstrip()
+
+
+def _width_with_counts(rows: list[Row], columns: list[Column]) -> int:
+    names = max((cell_len(row.label) + 1 for row in rows), default=0)
+    return min(names, _NAME_WIDTH) + sum(_width(rows, column) + 1 for column in columns) + 2
+
+
+def _width(rows: list[Row], column: Column) -> int:
+    texts = [_head(column), *(_cell(row.cells.get(column.name), column) for row in rows)]
+    return max(cell_len(line) for text in texts for line in text.plain.splitlines())
+
+
+def _table(rows: list[Row], columns: list[Column]) -> Table:
+    widths = [_width(rows, column) for column in columns]
+    names = max((cell_len(row.label) + 1 for row in rows), default=0)
+    is_roomy = names + sum(widths) + 3 * len(widths) + 2 <= console().width
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, int(is_roomy)))
+    grid.add_column(overflow="fold")
+    for column in columns:
+        grid.add_column(_head(column), no_wrap=True)
+    for heading, named in itertools.groupby(rows, _heading):
+        grid.add_row(Text(heading, "bold"))
+        for _, _, label, cells in named:
+            grid.add_row(Text(f" {label}"), *(_cell(cells.get(c.name), c) for c in columns))
+    return grid
+
+
+def _head(column: Column) -> Text:
+    below = (column.evidence, "dim") if column.state == "ran" else (column.state, "red")
+    return Text.assemble(column.name, "\n", below)
+
+
+def _cell(cell: Cell | None, column: Column) -> Text:
+    if cell is None:
+        return Text("-", "dim")
+    weaker = f"\non the {cell.evidence}" if cell.evidence != column.evidence else ""
+    return counts(cell, "\n") + Text(weaker, "yellow")
+
+
+def _show_grids(matrix: Matrix, rows: list[Row]) -> None:
+    """A mark for each cell, where counts would not fit. A letter stands for each environment."""
+    width = console().width
+    at_once = max(1, min(len(_KEYS), (width - _NAME_WIDTH) // 2))
+    for start in range(0, len(matrix.reported), at_once):
+        columns = matrix.reported[start : start + at_once]
+        theirs = [row for row in rows if any(column.name in row.cells for column in columns)]
+        longest = max((cell_len(row.label) + 1 for row in theirs), default=0)
+        room = min(longest, max(_NAME_WIDTH, min(width, 80) - 2 * len(columns)))
+        show(Text(f"{'':{room}} {' '.join(_KEYS[: len(columns)])}", "bold"), wrap=False)
+        for heading, named in itertools.groupby(theirs, _heading):
+            show(Text(heading, "bold"))
+            for _, _, label, cells in named:
+                line = Text(f" {label}" if len(label) < room else f" …{label[2 - room :]}")
+                line.truncate(room, pad=True)
+                marks = (_mark(cells.get(column.name)) for column in columns)
+                show(Text(" ").join([line, *marks]), wrap=False)
+        legend = (Text.assemble((m, style), f" {means}") for m, (style, means) in _MARKS.items())
+        show(Text.assemble("\n", Text(", ").join(legend), "\n"))
+        for key, column in zip(_KEYS, columns, strict=False):
+            _show_column(matrix, column, key)
+        show("")
+
+
+def _mark(cell: Cell | None) -> Text:
+    if cell is None:
+        return Text(" ")
+    mark = {"good": "D" if cell.evidence == "device" else "+", "bad": "F"}.get(cell.verdict, "-")
+    mark = "x" if cell.counts["xfailed"] and mark != "F" else mark
+    return Text(mark, _MARKS[mark][0])
+
+
+def _show_column(matrix: Matrix, column: Column, key: str) -> None:
+    cell = matrix.totals[column.name]
+    line = Text.assemble((f"{key} {column.name}".lstrip(), "bold"), ": ")
+    if column.state != "ran":
+        line.append(column.state + (", " if cell.counts else ""), "red")
+    line += counts(cell) if cell.counts or column.state != "ran" else Text("no results", "yellow")
+    evidence = column.evidence if key and cell.counts else ""  # a grid has no room for it
+    if facts := list(filter(None, [evidence, column.chip, *sdk_versions(column)])):
+        line.append(f" ({', '.join(facts)})", "dim")
+    show(line)
+
+    reasons = Counter((result.status, result.message) for result in _worth_a_reason(column, cell))
+    lines = [f"{n} {status}: {why}" for (status, why), n in reasons.most_common(_MOST_REASONS)]
+    for text in filter(None, [column.reason, matrix.earlier(column), *lines]):
+        show(text, indent=4)
+
+
+def _worth_a_reason(column: Column, whole: Cell) -> Iterator[Result]:
+    """Known failures; and skips, where they are all that a suite or the column has."""
+    for tests in column.suites.values():
+        statuses = {"xfailed"}
+        if not any(result.good for result in tests.values()):
+            statuses.add("skipped")
+        if whole.verdict == "neither":
+            statuses.add("unsupported")
+        yield from (result for result in tests.values() if result.status in statuses)

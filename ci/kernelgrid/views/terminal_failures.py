@@ -1,0 +1,55 @@
+"""Failures in a terminal, by cause: the fewer there are, the more is said of each."""
+
+from __future__ import annotations
+
+from rich.text import Text
+
+from kernelgrid.base.wording import at_most
+from kernelgrid.matrix.matrix import Finding
+from kernelgrid.matrix.report import Report
+from kernelgrid.views.console import show
+
+_MOST_IN_FULL = 3  # up to this many failures come with traceback and output
+_MOST_APART = 10  # up to this many come each with its own message
+_MOST_CAUSES, _MOST_COMMANDS = 50, 500
+
+
+def show_failures(report: Report) -> None:
+    run = report.matrix.run
+    causes = [
+        (cause, findings)
+        for cause in report.causes
+        if (findings := [f for f in cause.findings if not run or f.result.run == run])
+    ]
+    count = sum(len(findings) for cause, findings in causes if cause.status != "missing")
+    commands_left = _MOST_COMMANDS
+    for cause, findings in causes[:_MOST_CAUSES]:
+        if count <= _MOST_APART and (cause.status != "missing" or len(findings) == 1):
+            for finding in findings:
+                _show_failure(finding, in_full=count <= _MOST_IN_FULL)
+            continue
+        show(Text.assemble((cause.status.upper(), "bold red"), f" {len(findings)} x {cause.where}"))
+        show("\n".join(findings[0].result.message.splitlines()[:8]), indent=4)
+        if cause.status != "missing":  # those share one cause, and there can be thousands
+            lines = [f"rerun: {f.rerun}" if f.rerun else _place(f) for f in findings]
+            show("\n".join(at_most(lines, max(3, commands_left))), indent=4, wrap=False)
+            commands_left -= len(lines)
+        show("")
+    if len(causes) > _MOST_CAUSES:
+        show(f"and {len(causes) - _MOST_CAUSES} more causes, which the page lists\n")
+
+
+def _show_failure(finding: Finding, *, in_full: bool) -> None:
+    result = finding.result
+    show(Text.assemble((result.status.upper(), "bold red"), f" {_place(finding)}"))
+    lines = result.message.splitlines()[:8]
+    if in_full:
+        story = result.details if lines and lines[0] in result.details else result.message
+        parts = dict.fromkeys([story, result.details, result.output.rstrip()])
+        lines = "\n\n".join(filter(None, parts)).splitlines()
+    show("\n".join(lines), indent=4)
+    show(f"rerun: {finding.rerun}\n" if finding.rerun else "", indent=4, wrap=False)
+
+
+def _place(finding: Finding) -> str:
+    return f"{finding.column.name} {finding.name}"

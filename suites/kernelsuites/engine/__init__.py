@@ -1,0 +1,1 @@
+"""What the suites share: cases, the checks on a kernel, and timing."""

@@ -1,0 +1,64 @@
+"""Makes pytest tests of ops: one for each case of the tier, in each dtype."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+import pytest
+import torch
+
+from kernelgrid.model import facts as properties
+from kernelsuites import backends
+from kernelsuites.engine import timing
+from kernelsuites.engine.cases import TIERS, Case, Op, dtype_name
+from kernelsuites.engine.trial import Trial
+
+Test = TypeVar("Test", bound=Callable[..., None])
+
+
+def tier() -> str:
+    name = os.environ.get("KERNELGRID_TIER", "smoke")
+    if name not in TIERS:
+        raise ValueError(f"KERNELGRID_TIER is {name!r}. Choose from: {', '.join(TIERS)}.")
+    return name
+
+
+def is_simulated() -> bool:
+    """A simulator's time says nothing of a chip's, even where the column forgets to say so."""
+    switches = (os.environ.get(name, "0") for name in ("TRITON_INTERPRET", "NKI_SIMULATOR"))
+    evidence = os.environ.get("KERNELGRID_EVIDENCE", "host")
+    return evidence not in ("device", "host") or any(value not in ("", "0") for value in switches)
+
+
+def on_cases_of(op: Op) -> Callable[[Test], Test]:
+    """For a test that takes `case` and `dtype`. Its module must import `pytest_generate_tests`."""
+
+    def mark(test: Test) -> Test:
+        vars(test)["op"] = op
+        return test
+
+    return mark
+
+
+def conformance(op: Op) -> Callable[[Case, torch.dtype], None]:
+    """The test that every op gets."""
+
+    @on_cases_of(op)
+    def test(case: Case, dtype: torch.dtype) -> None:
+        __tracebackhide__ = True
+        trial, kernel = Trial(op, case, dtype), backends.kernel(op.name, dtype)
+        trial.check(kernel)
+        if case.timed and tier() == "perf" and not is_simulated():
+            properties.current.update(timing.measure(trial, kernel))
+
+    return test
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    backends.configured()  # so that a missing backend is one error, not one per test
+    op: Op = metafunc.function.op
+    pairs = op.cases_in(tier())
+    ids = [f"{case.name}-{dtype_name(dtype)}" for case, dtype in pairs]
+    metafunc.parametrize(("case", "dtype"), pairs, ids=ids)
