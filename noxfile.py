@@ -1,10 +1,13 @@
 # /// script
 # requires-python = ">=3.11"
 # dependencies = [
+#     "beautifulsoup4>=4.13",
+#     "junitparser>=4",
 #     "nox>=2026.8.10",
 #     "packaging>=24",
 #     "pydantic>=2.7",
 #     "rich>=13.7",
+#     "tomlkit>=0.13",
 #     "typing-extensions>=4.6",
 #     "uv>=0.9",
 # ]
