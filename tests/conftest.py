@@ -24,7 +24,7 @@ def wheel(tmp_path_factory):
 def project(tmp_path):
     """An empty project. No process that it starts may outlive the test."""
     # Late, since pytest also loads this file for the suites, in environments without dev tools.
-    from scratch import Scratch
+    from support.scratch import Scratch
 
     environ = {
         name: value

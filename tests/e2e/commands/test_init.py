@@ -1,0 +1,131 @@
+"""`kernelgrid init && nox`, as a new user would type it."""
+
+import inspect
+import re
+import runpy
+import shutil
+import sys
+import tomllib
+
+import pytest
+
+from kernelsuites import attention, fused, gdn, sparse, vae
+from kernelsuites.engine.trial import Trial
+from support.scratch import REPOSITORY
+
+PACKAGE = """
+[project]
+name = "theirs"
+version = "1"
+[project.optional-dependencies]
+test = ["six"]
+[build-system]
+requires = ["hatchling"]
+build-backend = "hatchling.build"
+"""
+
+
+@pytest.fixture
+def empty(project):
+    (project.root / "noxfile.py").unlink()
+    return project
+
+
+def install(project, requirement):
+    """Outside the checkout. Returns the folder of the commands."""
+    venv = project.folder / "venv"
+    project.call(sys.executable, "-m", "uv", "venv", "--python", sys.executable, venv, code=0)
+    project.call(sys.executable, "-m", "uv", "pip", "install", "-p", venv, requirement, code=0)
+    return venv / "bin"
+
+
+def test_from_a_wheel_in_an_empty_folder(empty, wheel):
+    commands = install(empty, wheel)
+    assert "a URL that its runners can reach" in empty.call(commands / "kernelgrid", "init", code=0)
+    assert "2 passed" in empty.call(commands / "nox", code=0)
+    assert set(empty.statuses("tests").values()) == {"passed"}
+    assert f"kernelgrid @ {wheel.as_uri()}" in empty.read("ci/kernelgrid.txt")
+    assert "Compatibility matrix" in empty.read("reports/index.html")
+
+
+def test_from_git_in_a_repository_with_tests(empty):
+    origin = empty.folder / "origin"
+    for name in ("ci", "refs", "suites"):
+        shutil.copytree(REPOSITORY / name, origin / name)
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(REPOSITORY / name, origin)
+    empty.commit(origin)
+    commands = install(empty, f"git+{origin.as_uri()}")
+    empty.write("pyproject.toml", PACKAGE)
+    empty.write("src/theirs/__init__.py", "ANSWER = 42")
+    empty.write("tests/test_a.py", "import six, theirs\ndef test_a(): assert theirs.ANSWER == 42")
+    empty.call(commands / "kernelgrid", "init", code=0)
+    empty.call(commands / "nox", code=0)
+    assert empty.statuses("tests") == {"test_a": "passed"}
+    assert f"kernelgrid @ git+{origin.as_uri()}@" in empty.read("ci/kernelgrid.txt")
+
+
+def test_a_flat_setuptools_project_runs_and_is_told_how_to_stay_installable(empty):
+    empty.write("pyproject.toml", PACKAGE.partition("[build-system]")[0])
+    empty.write("theirs/__init__.py")
+    empty.write("tests/test_a.py", "import six, theirs\ndef test_a(): pass")
+    advice = re.search(r"\[tool.setuptools\]\n.*", empty.kernelgrid("init"))[0]
+    empty.nox()
+    empty.write("pyproject.toml", empty.read("pyproject.toml") + advice)
+    empty.call(sys.executable, "-m", "uv", "build", "--wheel", code=0)
+
+
+def test_nothing_is_overwritten(empty):
+    names = [
+        "noxfile.py",
+        "ci/matrix.toml",
+        "ci/kernelgrid.txt",
+        ".github/workflows/matrix.yml",
+        "port.py",
+    ]
+    for name in names:
+        empty.write(name, "# theirs")
+    output = empty.kernelgrid("init", "--backend", "port")
+    assert {path.read_text() for path in empty.root.rglob("*") if path.is_file()} == {"# theirs"}
+    assert 'kernelgrid.sessions.register("ci/matrix.toml")' in output
+    assert 'backend = "port"' in output
+    assert "not the name of a module" in empty.kernelgrid("init", "--backend", "../x", code=2)
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "packages"),
+    [
+        ({"checks/a_test.py": "", ".venv/test_not.py": ""}, ["checks"], []),
+        ({"test_a.py": "", "requirements.txt": ""}, ["test_a.py"], ["-r requirements.txt"]),
+        ({"pytest.ini": "[pytest]\ntestpaths = x", "setup.py": ""}, [], ["-e ."]),
+        ({"pyproject.toml": "[dependency-groups]\ndev = []"}, ["tests"], ["--group dev"]),
+        ({"tests/test_a.py": "", "pkg/tests/test_b.py": ""}, ["pkg", "tests"], []),
+        ({"pyproject.toml": "dependency-groups = 1"}, ["tests"], []),
+        ({"test/test_a.py": "import torch"}, ["test"], ["torch", "numpy"]),
+    ],
+)
+def test_what_it_guesses(empty, files, arguments, packages):
+    for name, text in files.items():
+        empty.write(name, text)
+    empty.kernelgrid("init")
+    written = tomllib.loads(empty.read("ci/matrix.toml"))
+    assert written["suites"]["tests"]["pytest"] == arguments
+    steps = written["envs"]["cpu"]["install"]
+    assert [step if isinstance(step, str) else step["packages"][0] for step in steps] == packages
+
+
+def test_a_started_backend_runs_and_has_every_op(empty):
+    empty.kernelgrid("init", "--backend", "port")
+    empty.run("--suite", "fused")
+    by_op = {(test.partition("[")[0], status) for test, status in empty.statuses("fused").items()}
+    assert {("test_swiglu", "passed"), ("test_geglu", "unsupported")} <= by_op
+    started = runpy.run_path(str(empty.root / "port.py"))
+    tests = (
+        test for suite in (fused, sparse, vae, attention, gdn) for test in vars(suite).values()
+    )
+    ops = {test.op.name: test.op for test in tests if hasattr(test, "op")}
+    optional = {"silu", "mul", "gdn_chained"}
+    assert {n for n, f in started.items() if inspect.isfunction(f)} == set(ops) - optional
+    for name in set(ops) - optional:
+        call = Trial(ops[name], *ops[name].cases_in("smoke")[0]).calls[0]
+        call.to(inspect.signature(started[name]).bind)

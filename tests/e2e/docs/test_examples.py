@@ -1,0 +1,43 @@
+"""The manual's examples run, and its options are real."""
+
+import re
+import sys
+from pathlib import Path
+
+from support.scratch import REPOSITORY
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+BLOCKS = [b for p in PAGES for b in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", p.read_text())]
+TOOLS = Path(sys.executable).parent
+
+
+def write_example(project, name):
+    (text,) = (text for _, text in BLOCKS if f"# {name}" in text.splitlines())
+    project.write(name, text)
+
+
+def test_the_commands_page_has_every_option(project):
+    page = (REPOSITORY / "docs/commands.md").read_text()
+    usages = dict(re.findall(r"(?m)^\| `(\w+)([^`]*)`", page))
+    assert set(usages) == set(re.findall(r"(?m)^    (\w+)", project.kernelgrid("--help")))
+    for command, usage in usages.items():
+        real = set(re.findall(r"\[(--\w+)", project.kernelgrid(command, "--help")))
+        assert set(re.findall(r"--\w+", usage)) == real - {"--config"}
+
+
+def test_tox(project, wheel):
+    project.write("ci/kernelgrid.txt", f"kernelgrid @ {wheel.as_uri()}")
+    project.kernelgrid("init")
+    write_example(project, "tox.ini")
+    project.call(TOOLS / "tox", "--", "-k", "large", code=0)
+    assert project.statuses("tests") == {"test_softmax[large]": "passed"}
+
+
+def test_a_backend_and_an_op_of_ones_own_from_the_batch_script(project):
+    for name in ("my_backend.py", "tests/test_softmax.py", "matrix.sbatch"):
+        write_example(project, name)
+    fused = '[suites.fused]\npytest = ["--pyargs", "kernelsuites.fused", "-k", "test_swiglu"]'
+    project.configure(env='backend = "my_backend"\npreload = ["torch"]', more=fused)
+    project.call("sh", "matrix.sbatch", "cpu", code=0, PATH=f"{TOOLS}:{project.environ['PATH']}")
+    assert set(project.statuses("fused").values()) == {"passed", "unsupported"}
+    assert [r["budget_used"] < 1 for r in project.results().values()] == [True] * 4

@@ -1,0 +1,85 @@
+"""Confirming that the SDK sees the devices, and what `doctor` says of them."""
+
+import pytest
+
+from support import machines
+
+
+@pytest.fixture
+def run_on(project):
+    machines.nvidia(project, "9.0")
+    machines.amd(project, 120500)
+    machines.neuron(project, "Trn1", chips=1, cores=2)
+    project.write("tests/test_a.py", "def test_a(): pass")
+
+    def run(vendor, code):
+        project.configure(env=f'hardware = {{ vendor = "{vendor}" }}\npythonpath = ["sdk"]')
+        project.run(code=code)
+        return project.column()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("vendor", "torch", "reason"),
+    [
+        ("cuda", None, "+cpu is not a CUDA build"),  # the real one
+        ("rocm", None, "+cpu is not a HIP build"),
+        ("neuron", None, "no torch-neuronx"),
+        ("rocm", {"cuda": "13.0"}, "not a HIP build"),
+        ("cuda", {"cuda": "13.0", "available": False}, "sees no GPU"),
+        ("cuda", {"cuda": "13.0", "capability": (8, 0)}, "sees sm80, not sm90"),
+        ("rocm", {"hip": "7.2", "gcn": "gfx942:xnack-"}, "sees gfx942, not gfx1250"),
+    ],
+)
+def test_an_sdk_that_does_not_see_the_device_is_a_mismatch(project, run_on, vendor, torch, reason):
+    if torch:
+        machines.gpu_torch(project, **torch)
+    column = run_on(vendor, code=3)
+    assert column["state"] == "mismatch"
+    assert reason in column["reason"]
+    assert project.matrix["results"] == {}
+
+
+def test_a_confirmed_device_is_evidence(project, run_on):
+    machines.gpu_torch(project, hip="7.2", gcn="gfx1250:xnack-")
+    column = run_on("rocm", code=0)
+    assert [column[key] for key in ("evidence", "chip", "driver")] == [
+        "device",
+        "gfx1250",
+        "6.16.6",
+    ]
+
+
+@pytest.mark.parametrize(("target", "code"), [("NEURON", 0), ("CPU", 3)])
+def test_torch_xla_must_target_neuron(project, run_on, target, code):
+    for name in ("torch.py", "torch_neuronx.py", "torch_xla/__init__.py"):
+        project.write(f"sdk/{name}")
+    project.write("sdk/torch_xla/runtime.py", f"def device_type(): return {target!r}")
+    assert run_on("neuron", code)["state"] == ("mismatch" if code else "ran")
+
+
+def test_without_any_sdk_to_ask_the_device_is_not_claimed(project, run_on):
+    project.configure(env='hardware = { vendor = "neuron" }')
+    project.kernelgrid("run", "cpu")
+    assert project.column()["evidence"] == "unverified"
+
+
+def test_doctor(project):
+    machines.amd(project, 90402, 90402)
+    project.configure(
+        env='imports = ["no_such_sdk"]',
+        more='[envs.a]\nhardware = { vendor = "rocm", arch = "gfx942" }\n'
+        '[envs.b]\nhardware = { vendor = "rocm", arch = "gfx1250" }',
+    )
+    project.run(code=3)
+    output = project.kernelgrid("doctor")
+    for line in (
+        "rocm: 2 x gfx942, driver 6.16.6",
+        "gfx942, free: ROCR_VISIBLE_DEVICES=1",
+        "neuron: none (",
+        "a: can run here, on 2 x gfx942",
+        "b: cannot run here (no-device): looked for a rocm device of architecture gfx1250",
+        "last run ended in install-failed: import no_such_sdk",
+    ):
+        assert line in output

@@ -1,0 +1,190 @@
+"""The repository's own hardware sessions, through probe, install, run and report, on doubles."""
+
+import json
+import re
+import site
+import zipfile
+
+import pytest
+
+from support import machines
+from support.scratch import REPOSITORY
+
+DOUBLES = REPOSITORY / "tests/doubles"
+# Each wheel's name, versions and contents. "torch" stands for the real one, under another version.
+WHEELS = {
+    "torch": (
+        ["2.14.0+cpu", "2.13.0+cpu", "2.9.1+cpu", "2.13.0+rocm7.2", "2.14.0+rocm10.1.0"],
+        ["fake_device.py"],
+    ),
+    "nki": (["0.5.0", "0.6.0"], ["nki"]),
+    "neuronx_cc": (["2.26.6360.0", "2.27.5334.0"], []),
+    "torch_neuronx": (["2.14.3.0.1"], ["torch_neuronx"]),
+    "rocm": (["10.1.0"], []),
+    "amd_aiter": (["0.1.20"], ["aiter"]),
+}
+
+
+def pack(project, name, version, contents):
+    with zipfile.ZipFile(project.wheel(name, version, code=None), "a") as wheel:
+        for part in contents:
+            for path in [DOUBLES / part] if "." in part else (DOUBLES / part).rglob("*.py"):
+                wheel.write(path, path.relative_to(DOUBLES))
+        if name == "torch":
+            wheel.writestr("real-torch.pth", site.getsitepackages()[0])
+
+
+@pytest.fixture
+def nox(project):
+    """With ci/matrix.toml as it is, but for this Python, small cases, and no vendor's index."""
+    text = (REPOSITORY / "ci/matrix.toml").read_text()
+    text = re.sub(r'\npython = "3.12"|\ntier = "full"', "", text)
+    nowhere = (project.folder / "wheels").as_uri()
+    project.write("ci/matrix.toml", re.sub(r'index = ".*?"', f'index = "{nowhere}"', text))
+    for name, (versions, contents) in WHEELS.items():
+        for version in versions:
+            pack(project, name, version, contents)
+    pack(project, "torch_neuronx", "2.9.0.2.15.32035", ["torch_xla"])
+    with zipfile.ZipFile(next(project.folder.glob("wheels/torch_neuronx-2.9*")), "a") as wheel:
+        wheel.writestr("torch_neuronx.py", "")
+    project.environ["PIP_FIND_LINKS"] = str(project.folder / "wheels")
+
+    def run(env, select="", code=0, **variables):
+        project.nox("-s", env, "--", "-q", "-k", select, code=code, **variables)
+        results = project.matrix["results"].values()
+        run = project.column(env)["run"]
+        cells = {
+            test: cells[env] for tests in results for test, cells in tests.items() if env in cells
+        }
+        return {t.split("::")[-1]: cell for t, cell in cells.items() if cell.get("run", run) == run}
+
+    return run
+
+
+def statuses(results):
+    return {result["status"] for result in results.values()}
+
+
+def test_every_session_is_listed(project, nox):
+    listed = re.findall(r"^[*-] (\S+)", project.nox("--list"), re.MULTILINE)
+    for family in (
+        "neuron-2.x neuron-2.31 neuron-2.32 neuron-sim-0.6 cuda-12 cuda-13",
+        "rocm-gfx1250 rocm-gfx950 rocm-gfx942 rocm-gfx1250-triton pygpukit-cuda pygpukit-cpu",
+        "triton-3.6 triton-3.7 triton-3.8 triton-3.9 fla compile-gfx1250-triton-3.6",
+        "compile-gfx1250 compile-gfx950 compile-gfx942 compile-sm90",
+    ):
+        assert set(family.split()) <= set(listed)
+    default = [session["session"] for session in json.loads(project.nox("--list", "--json"))]
+    assert default == ["cpu", "trnsparse-0.4", "trnsparse-0.6", "triton-3.9"]
+
+
+@pytest.mark.parametrize("env", ["neuron-2.x", "rocm-gfx1250"])
+def test_without_the_hardware(project, nox, env):
+    assert nox(env) == {}
+    assert project.column(env)["state"] == "no-device"
+
+
+def test_nki_kernels_on_the_native_device(project, nox):
+    machines.neuron(project, "Trn2", chips=1, cores=2)
+    results = nox("neuron-2.x")
+    assert (len(results), statuses(results)) == (120, {"passed"})
+    assert project.column("neuron-2.x")["evidence"] == "device"
+
+    few = "bfloat16 and (129 or strided)"
+    assert statuses(nox("neuron-2.x", few, code=1, DOUBLE_FAULT="wrong")) == {"failed"}
+    for result in nox("neuron-2.x", few, code=1, DOUBLE_FAULT="fallback").values():
+        assert "fell back to the CPU" in result["message"]
+    nox("neuron-2.x", few, code=1, NKI_SIMULATOR="1")
+    assert "no kernel would run on the device" in project.column("neuron-2.x")["reason"]
+
+
+def test_a_users_own_nki_modules(project, nox):
+    machines.neuron(project, "Trn2", chips=1, cores=2)
+    project.write(
+        "mine.py",
+        """
+        import nki, nki.language as nl
+        @nki.jit
+        def vae_self_attention(q, k, v, identity, softmax_scale=None):
+            _, d, length = q.shape
+            assert (d % 128, length % 512, v.shape) == (0, 0, (1, length, d))
+            weights = (q.data.float().mT @ k.data.float() * softmax_scale).softmax(-1)
+            return nl.Tile((weights @ v.data.float()).transpose(0, 1).bfloat16(), nl.shared_hbm)
+        """,
+    )
+    results = nox("neuron-2.x", "attention", KERNELGRID_VAE_ATTENTION="mine")
+    for test, result in results.items():
+        assert result["status"] == ("passed" if "bfloat16" in test else "unsupported")
+
+
+@pytest.mark.parametrize(
+    ("env", "evidence"), [("neuron-2.31", "device"), ("neuron-sim-0.6", "simulator")]
+)
+def test_trnsparse_never_falls_back(project, nox, env, evidence):
+    machines.neuron(project, "Trn1", chips=1, cores=2)
+    few = "spmm and float32 and (128x128 or 2x2 or 128-threshold)"
+    if evidence == "simulator":
+        few += " or 129to130 or 129-d40"
+    results = nox(env, few)
+    assert statuses(results) == {"passed"}
+    assert project.column(env)["evidence"] == evidence
+    for fault in ("raise", "wrong"):
+        assert statuses(nox(env, few, code=1, DOUBLE_FAULT=fault)) == {"failed"}
+
+
+def test_aiter_on_gfx1250(project, nox):
+    machines.amd(project, 120500)
+    results = nox("rocm-gfx1250")
+    assert statuses(results) == {"passed", "unsupported"}  # and so no unsafe call, which aborts
+    assert project.column("rocm-gfx1250")["evidence"] == "device"
+    assert {test.partition("[")[0] for test, r in results.items() if r["status"] == "passed"} == {
+        f"test_{row}"
+        for row in [
+            "rmsnorm_residual",
+            "swiglu",
+            "geglu",
+            "gated_delta_rule",
+            "varlen_attention",
+            "varlen_attention_asm",
+            "entry_points_agree",
+        ]
+    }
+    few = "d64-sink-ragged-bfloat16"
+    for fault, red in (
+        ("wrong", ["varlen_attention", "varlen_attention_asm"]),
+        ("other-route", ["entry_points_agree"]),
+    ):
+        results = nox("rocm-gfx1250", few, code=1, DOUBLE_FAULT=fault)
+        assert {t for t, r in results.items() if r["status"] == "failed"} == {
+            f"test_{row}[{few}]" for row in red
+        }
+
+
+def test_the_two_suspected_aiter_bugs_would_show(project, nox):
+    machines.amd(project, 90402)
+    few = "d128-sink or without_ck"
+    nox("rocm-gfx942", few)
+    results = nox("rocm-gfx942", few, code=1, DOUBLE_FAULT="suspected")
+    assert {test for test, result in results.items() if result["status"] == "failed"} == {
+        "test_varlen_attention[d128-sink-bfloat16]",
+        "test_lse_layout_without_ck[d64-ungrouped-bfloat16]",
+    }
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        (
+            'install = ["aiter"]\nimports = ["aiter"]',
+            "is not the SDK. PyPI's aiter is an unrelated",
+        ),
+        ('install = ["nki"]', "nki 0.0.1 is not the SDK. PyPI holds only placeholders"),
+        ('install = ["torch-neuronx"]', "is not the SDK. PyPI holds only placeholders"),
+        ('install = ["nki>=0.3"]', "PyPI holds only placeholders"),
+    ],
+)
+def test_pypis_namesakes_never_count_as_the_sdk(project, keys, said):
+    project.configure(env=keys)
+    project.kernelgrid("run", "cpu", code=3)
+    assert project.column()["state"] == "install-failed"
+    assert said in project.column()["reason"]

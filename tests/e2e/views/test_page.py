@@ -1,0 +1,167 @@
+"""index.html, in headless Chromium."""
+
+import shlex
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from kernelgrid.matrix.changes import compare
+from kernelgrid.matrix.matrix import Matrix
+from kernelgrid.matrix.report import Report
+from kernelgrid.model.results import Column, Result
+from kernelgrid.views import html
+from support.scratch import column
+
+HOSTILE = "</script><!--<img src=x onerror=alert(1)>{{script}}'"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = filter(None, map(shutil.which, ("chromium", "google-chrome", "chromium-browser")))
+    path = next(found, None) or pytest.fail("these tests need Chromium or Chrome on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a report. Its page may log no error, and fetch nothing."""
+    trouble = []
+
+    def show(report, fragment="", **options):
+        path = tmp_path / "index.html"
+        path.write_text("".join(html.render(report)))
+        page = browser.new_page(offline=True, **options)
+        for event in ("pageerror", "console", "dialog"):
+            page.on(event, lambda what: trouble.append(what))
+        page.on("request", lambda r: r.url.startswith(path.as_uri()) or trouble.append(r.url))
+        page.goto(path.as_uri() + fragment)
+        return page
+
+    yield show
+    for context in browser.contexts:
+        context.close()
+    assert trouble == []
+
+
+def matrix(*columns):
+    return Matrix({one.name: one for one in columns})
+
+
+@pytest.fixture
+def report():
+    wrong = Result("failed", "rows 8 to 15 are zero", "the traceback", "what it printed")
+    wrong.properties = {"error_map": "00/99", "budget_used": "40"}
+    tight = Result("passed", properties={"budget_used": "0.93", "microseconds": "12.5"})
+    right = {"f::add[float32]": "passed", "f::add[bfloat16]": "passed", "f::mul[a]": "passed"}
+    right["f::idle"] = "skipped"
+    facts = {"chip": "MI300", "driver": "6.1", "sdk": ["torch"], "versions": {"torch": "2.13"}}
+    gpu = right | {"f::add[float32]": tight, "f::add[bfloat16]": wrong}
+    now = matrix(
+        column("cpu", right | {"f::mul[a]": "unsupported"}, commit="aaaaaaa"),
+        column("gpu", gpu, evidence="device", commit="bbbbbbb", command="nox -s gpu --", **facts),
+        Column("trn", "absent"),
+    )
+    now.unused_entries = ["*gone* on cpu"]
+    return Report(now, compare(matrix(now.columns["cpu"], column("gpu", right)), now))
+
+
+def rows(page):
+    return page.locator("tr.row th").all_inner_texts()
+
+
+def test_what_it_says_at_a_glance(show, report):
+    page = show(report)
+    head = page.locator("thead th", has_text="MI300")
+    for fact in ("gpu", "device", "driver 6.1", "torch 2.13", "bbbbbbb", "days ago"):
+        expect(head).to_contain_text(fact)
+    cpu, gpu = page.locator("tr.row", has_text="add").locator(".cell").all_inner_texts()
+    assert cpu == "(✓) 2 passed"
+    assert gpu.split("\n") == ["✗ 1 failed", "✓ 1 passed", "93% !", "↓ regressed"]
+    for said in ("1 bad result", "different commits", "only bfloat16", "*gone* on cpu"):
+        expect(page.locator("body")).to_contain_text(said)
+    for heading, item in (("never reported", "trn"), ("ran nowhere", "unit::f::idle")):
+        page.get_by_text(heading).click()
+        expect(page.locator("details", has_text=heading).locator("li")).to_have_text([item])
+
+
+def test_a_case_is_reached_and_left_by_keyboard(show, report):
+    page = show(report)
+    for key in ("/", *["Tab"] * 6, "Enter", "ArrowDown", "ArrowUp", "Tab", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    dialog = page.get_by_role("dialog")
+    for said in ("rows 8 to 15 are zero", "the traceback", "what it printed", "passed -> failed"):
+        expect(dialog).to_contain_text(said)
+    expect(dialog.locator(".command")).to_have_text(
+        "nox -s gpu -- --kg-test 'unit::f::add[bfloat16]'"
+    )
+    pixels = dialog.locator("canvas").evaluate(
+        "c => [...c.getContext('2d').getImageData(0, 0, 1, 2).data]"
+    )
+    assert pixels[0] > 200 > 50 > pixels[4]  # pale above, dark below
+    for key in ("Escape", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    expect(dialog).to_contain_text("12.5 µs")
+
+
+@pytest.mark.parametrize(
+    ("act", "fragment", "left"),
+    [
+        (lambda page: page.get_by_label("Bad only").check(), "#bad=on", ["add"]),
+        (lambda page: page.get_by_label("Differs").check(), "#differs=on", ["add", "mul"]),
+        (lambda page: page.get_by_label("Changed").check(), "#changed=on", ["add"]),
+        (lambda page: page.get_by_label("Search").fill("MUL"), "#q=MUL", ["mul"]),
+        (lambda page: page.get_by_label("Search").fill("are zero"), "#q=are+zero", ["add"]),
+    ],
+    ids=["bad", "differs", "changed", "name", "message"],
+)
+def test_filters_are_kept_in_the_url(show, report, act, fragment, left):
+    page = show(report)
+    act(page)
+    assert (rows(page), page.url[page.url.index("#") :]) == (left, fragment)
+    page.reload()
+    assert rows(page) == left
+
+
+def test_evidence_picks_columns(show, report):
+    assert show(report, "#evidence=device").locator(".env").all_inner_texts() == ["gpu"]
+
+
+def test_dark_and_on_a_phone(show, report):
+    page = show(report, color_scheme="dark", viewport={"width": 320, "height": 600})
+    expect(page.locator("body")).to_have_css("background-color", "rgb(13, 17, 23)")
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    page.locator("tr.row .cell.bad").click()
+    page.locator("tr.case .cell.bad").click()
+    assert page.get_by_role("dialog").bounding_box()["width"] <= 320
+
+
+def test_text_stays_text(show):
+    result = Result("failed", HOSTILE, HOSTILE, HOSTILE, properties={HOSTILE: HOSTILE})
+    page = show(Report(matrix(column(HOSTILE, {HOSTILE: result}, chip=HOSTILE, command="nox"))))
+    page.locator("#matrix .cell").click()
+    assert shlex.split(page.locator(".command").inner_text())[-1] == f"unit::{HOSTILE}"
+    assert page.locator("img").count() == 0
+
+
+def test_the_headline_says_why_the_gate_failed(show):
+    page = show(Report(matrix(column("cpu", {"t": "passed"})), problems=["gpu is required"]))
+    expect(page.locator("#verdict")).to_contain_text("✗ 1 required environment")
+    expect(page.get_by_text("gpu is required")).to_be_visible()
+
+
+def test_an_empty_page_is_not_green(show):
+    expect(show(Report(matrix())).locator("#verdict")).to_contain_text("Nothing passed")
+
+
+def test_a_huge_matrix_is_drawn_a_part_at_a_time(show):
+    tests = dict.fromkeys((f"t{n // 2}[{n}]" for n in range(50_000)), Result("passed"))
+    columns = [Column(f"e{n}", suites={"unit": tests}) for n in range(19)]
+    last = Column("last", suites={"unit": tests | {"t24999[49999]": Result("failed")}})
+    page = show(Report(matrix(*columns, last)))
+    assert len(rows(page)) == 100
+    page.get_by_text("Show more (24,900 left)").click()
+    assert len(rows(page)) == 200
+    page.get_by_label("Differs").check()
+    assert rows(page) == ["t24999"]

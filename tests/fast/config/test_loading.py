@@ -1,0 +1,124 @@
+"""matrix.toml and expected.toml: what they mean, and how a fault in them is worded."""
+
+import pytest
+
+from kernelgrid.base.errors import UsageError
+from kernelgrid.config import project as config
+
+SUITE = '[suites.unit]\npytest = ["tests"]\n'
+GOOD = f'{SUITE}[envs.cpu]\ndescription = "naïve"\n'
+KNOWN = '[[known]]\ntest = "unit::*"\nstatus = "failed"\nreason = "why"\n'
+
+
+def load(tmp_path, matrix, expected=""):
+    for name, text in (("matrix.toml", matrix), ("expected.toml", expected)):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return config.load(tmp_path / "matrix.toml", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("text", "key", "remedy"),
+    [
+        ("[envs.cpu]\ninstal = []", "envs.cpu.instal", "Did you mean 'install'?"),
+        ("[envs.cpu]\nruns_on = []", "envs.cpu.runs_on", "Did you mean 'runs-on'?"),
+        ("[env.cpu]", "env", "Did you mean 'envs'?"),
+        ('[envs.cpu]\ntier = "smok"', "envs.cpu.tier", "Did you mean 'smoke'?"),
+        ('[envs.cpu]\nsuites = ["unti"]', "envs.cpu.suites", "Did you mean 'unit'?"),
+        ('[envs.cpu]\ninstall = "torch"', "envs.cpu.install", "Write a list"),
+        ('[envs.cpu]\ninstall = ["torch=2"]', "install[1].packages[1]", "not a requirement"),
+        ('[envs.cpu]\ninstall = ["-r \'x"]', "install[1].packages[1]", "quot"),
+        ('[envs.cpu]\ninstall = [{ package = ["a"] }]', "install[1].package", "'packages'?"),
+        ("[envs.cpu]\nenv = { A = 1 }", "envs.cpu.env.A", "text in quotes"),
+        ("[envs.cpu]\npython = 3.10", "envs.cpu.python", "text in quotes"),
+        ('[envs.cpu]\nimports = ["torch-xla"]', "envs.cpu.imports[1]", "name of a module"),
+        ('[envs.cpu]\nhealth = "a.b"', "envs.cpu.health", "module:function"),
+        ('[envs.cpu]\nevidence = "device"', "envs.cpu.evidence", "needs 'hardware'"),
+        ('[envs.a]\nhardware = { vendor = "rocn" }', "hardware.vendor", "Did you mean 'rocm'?"),
+        ('[envs.a]\nhardware = { arch = "x" }', "hardware.vendor", "required"),
+        ('[envs."t-{version}"]\nversions = [3.10]', '"t-{version}".versions[1]', "in quotes"),
+        ('[envs."t-{version}"]', 'envs."t-{version}"', "Add versions"),
+        ('[envs.t]\nversions = ["1"]', "envs.t", 'Write [envs."t-{version}"]'),
+        ("[envs.neuron-2.x]", "envs.neuron-2.x", 'Write [envs."neuron-2.x"]'),
+        ("[envs.cuda-12.8]", "envs.cuda-12.8", 'Write [envs."cuda-12.8"]'),
+        ('[envs."../up"]', 'envs."../up"', "Try 'up'"),
+        ('[envs."matrix.json"]', 'envs."matrix.json"', "Try 'matrix-json'"),
+        ('[envs.a]\nextends = "b"\n[envs.b]\nextends = "a"', "extends", "a -> b -> a is a loop"),
+        ('[envs.a]\nextends = "bas"\n[envs.base]', "envs.a.extends", "Did you mean 'base'?"),
+        ('[envs.a]\nextends = "b"\n[envs.b]\nenv = 1', "envs.b.env", "Write a table"),
+        ('[envs."neuron-2.3"]\n[envs."neuron-2.30"]', '"neuron-2.30"', "Spell it 'neuron-v2.30'"),
+        ('[envs."n-{version}"]\nversions = ["2.3", "2.30"]', '"n-{version}"', "'n-v2.30'"),
+        ('[envs."cuda-12.8"]\n[envs.cuda-12-8]', "envs.cuda-12-8", "Spell it 'cuda-v12-8'"),
+        ("[envs.cpu]\n[envs.CPU]", "envs.CPU", "Spell it 'CPU-v2'"),
+        ("", "envs", "Add a table"),
+        ("timeout = 0\n[envs.a]", "suites.unit.timeout", "greater than 0"),
+        ("workers = true\n[envs.a]", "suites.unit.workers", 'Write "auto"'),
+        ('fail-on = "["\n[envs.a]', "suites.unit.fail-on", "not a regular expression"),
+        ('command = ["x"]\n[envs.a]', "suites.unit", "not both"),
+        ('[suites.b]\ncommand = ["x"]\ncases = "x"\n[envs.a]', "suites.b.cases", "two groups"),
+        ("[envs.cpu", "not valid TOML", "end of document"),
+    ],
+)
+def test_a_fault_in_the_matrix_names_file_key_and_remedy(tmp_path, text, key, remedy):
+    with pytest.raises(UsageError) as error:
+        load(tmp_path, SUITE + text)
+    assert str(error.value).startswith(f"{tmp_path}/matrix.toml: ")
+    assert f"{key}: " in str(error.value)
+    assert remedy in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ('reason = "why"', "", r"known\[1\].reason: this key is required"),
+        ('"why"', '" "', "Say why"),
+        ('"failed"', '"fail"', "Did you mean 'failed'"),
+        ('"unit::*"', '"test_a"', "can match no test"),
+        ("[[known]]", '[[known]]\nwhen = "<=0.6"', "Write a range"),
+        ("[[known]]", "[known]", r"\[\[known\]\]"),
+    ],
+)
+def test_a_fault_in_the_known_failures(tmp_path, old, new, said):
+    with pytest.raises(UsageError, match=rf"expected\.toml: .*{said}"):
+        load(tmp_path, GOOD, KNOWN.replace(old, new))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_files_as_editors_save_them(tmp_path, encoding, newline):
+    project = load(tmp_path, *(t.replace("\n", newline).encode(encoding) for t in (GOOD, KNOWN)))
+    assert project.envs["cpu"].description == "naïve"
+    assert project.known[0].reason == "why"
+
+
+def test_another_encoding_is_refused_by_line(tmp_path):
+    with pytest.raises(UsageError, match="line 4 is not UTF-8"):
+        load(tmp_path, GOOD.encode("latin-1"))
+
+
+def test_versions_and_extends(tmp_path):
+    envs = load(
+        tmp_path,
+        f"""{SUITE}
+        [envs._base]
+        env = {{ A = "base", B = "base" }}
+        tags = ["base"]
+        tier = "full"
+        [envs."sdk-{{version}}"]
+        extends = "_base"
+        versions = ["2.9", "2.10"]
+        install = ["sdk=={{version}}.*", "numpy", {{ packages = ["x"], index = "i/{{version}}" }}]
+        env = {{ B = "{{version}}" }}
+        tags = ["own"]
+        [envs.newest]
+        extends = "sdk-{{version}}"
+        install = ["sdk"]
+        env = {{ B = "newest" }}
+        """,
+    ).envs
+    assert list(envs) == ["sdk-2.9", "sdk-2.10", "newest"]
+    env = envs["sdk-2.10"]
+    assert (env.env, env.tags, env.tier) == ({"A": "base", "B": "2.10"}, ["own"], "full")
+    assert [(step.packages, step.index) for step in env.install] == [
+        (["sdk==2.10.*", "numpy"], ""),
+        (["x"], "i/2.10"),
+    ]

@@ -1,0 +1,39 @@
+"""The manual's configuration examples load, and its links are real."""
+
+import re
+import tomllib
+
+import pytest
+
+from kernelgrid.config import expected
+from kernelgrid.config import project as config
+from support.scratch import REPOSITORY
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+BLOCKS = [b for p in PAGES for b in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", p.read_text())]
+
+
+@pytest.mark.parametrize(
+    "text", [text for kind, text in BLOCKS if kind == "toml"], ids=lambda t: t[:20]
+)
+def test_toml_examples_load(tmp_path, text):
+    path, tables = tmp_path / "example.toml", tomllib.loads(text)
+    if "known" in tables:
+        path.write_text(text)
+        assert expected.load(path)
+        return
+    if not text.startswith("["):  # keys of an environment
+        text = f"[envs.example]\n{text}"
+    path.write_text(f"{text}\n[suites.other]\npytest = []\n[envs.other]\n")
+    project = config.load(path, tmp_path)
+    assert len(project.envs) + len(project.suites) > 2
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]

@@ -1,0 +1,183 @@
+"""Our XML alone rebuilds the matrix, and other people's is read without false passes."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kernelgrid.base.text import clean
+from kernelgrid.junit.parse import MAX_BYTES, NotJUnit
+from kernelgrid.junit.read import read, read_foreign
+from kernelgrid.matrix.merge import merge
+from kernelgrid.model.results import STATUSES, Column, Result
+from kernelgrid.storage.junit_writer import document, suite_names
+
+text = st.text(max_size=20).map(clean)
+results = st.builds(
+    Result,
+    status=st.sampled_from(STATUSES),
+    message=text,
+    details=text,
+    output=text,
+    seconds=st.integers(0, 999).map(lambda n: n / 8),
+    run=st.sampled_from(["now", "earlier"]),
+    properties=st.dictionaries(text, text, max_size=2),
+)
+columns = st.builds(
+    Column,
+    name=st.just("cpu"),
+    run=st.just("now"),
+    state=st.sampled_from(["ran", "interrupted"]),
+    reason=text,
+    versions=st.dictionaries(st.sampled_from(["torch", "nki"]), st.just("2.13.0+cpu")),
+    suites=st.dictionaries(
+        st.sampled_from(["a", "b"]), st.dictionaries(text, results, min_size=1, max_size=3)
+    ),
+)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(columns)
+def test_round_trip_in_any_order(tmp_path_factory, column):
+    path = tmp_path_factory.getbasetemp() / "round-trip.xml"
+    path.write_text("".join(document((column, suite) for suite in suite_names(column))))
+    parts = read(path, "")
+    assert merge(parts) == merge(reversed(parts)) == {"cpu": column}
+
+
+def test_a_newer_format_is_refused_by_name(tmp_path):
+    xml = "".join(document([(Column("cpu"), "_environment")])).replace(
+        'format" value="1', 'format" value="2'
+    )
+    (tmp_path / "new.xml").write_text(xml)
+    with pytest.raises(NotJUnit, match="format 2"):
+        read(tmp_path / "new.xml", "")
+
+
+CTEST = '<testcase name="a" classname="a" status="notrun"><skipped message="{}"/></testcase>'
+
+
+def statuses(tmp_path, xml):
+    path = tmp_path / "in.xml"
+    path.write_bytes(xml if isinstance(xml, bytes) else xml.encode())
+    return {test: result.status for test, result in read_foreign(path)}
+
+
+@pytest.mark.parametrize(
+    ("inside", "expected"),
+    [
+        ('<testcase name="a" status="disabled"/>', {"a": "skipped"}),
+        ('<testcase name="a" status="disabled"><failure/></testcase>', {"a": "failed"}),
+        ('<testcase name="a"><skipped/><failure/><error/></testcase>', {"a": "error"}),
+        ('<testcase name="a"><skipped type="pytest.xfail"/></testcase>', {"a": "xfailed"}),
+        ('<testcase name="a"><flakyFailure/></testcase>', {"a": "flaky"}),
+        ('<testcase name="a"><failure/></testcase><testcase name="a"/>', {"a": "failed"}),
+        ('<testsuite><testcase classname="C" name="a"/></testsuite>', {"C::a": "passed"}),
+        ('<testcase name="a"/><error message="died"/>', {"a": "passed", "in.xml": "error"}),
+        ('<testcase name="a"/><testcase time="1"/>', {"a": "passed", "in.xml": "missing"}),
+        ('<testcase name="a"/><testcase name="a" time="-3"/>', {"a": "passed"}),
+        ('<testcase name="a"><skipped/></testcase><testcase name="a"/>', {"a": "passed"}),
+        ('<testcase name="a" status="notrun" time="0."/>', {"a": "skipped"}),
+        ('<testcase name="a" result="suppressed"/>', {"a": "skipped"}),
+        ('<testcase name="a" status="fail"/>', {"a": "failed"}),
+        ('<testcase name="a"><failure/><flakyFailure/></testcase>', {"a": "failed"}),
+        ('<testcase name="a"><rerunFailure/></testcase>', {"a": "failed"}),
+        ('<testcase name="a" classname="a"/>', {"a": "passed"}),
+        ('<testcase name="a"><failure message="[XPASS(strict)] x"/></testcase>', {"a": "xpassed"}),
+        ('<testsuite tests="0" skips="9"><testcase name="a"/></testsuite>', {"a": "passed"}),
+        (
+            '<testsuite failures="1"><testcase name="a"/></testsuite>',
+            {"a": "passed", "in.xml": "error"},
+        ),
+        (
+            '<testsuite failures="2"><testcase name="a"><flakyError/></testcase></testsuite>',
+            {"a": "flaky"},
+        ),
+        (
+            '<testsuite><testsuite name="x"><testcase name="a"/></testsuite>'
+            '<testsuite name="y"><testcase name="a"><failure/></testcase></testsuite></testsuite>',
+            {"x::a": "passed", "y::a": "failed"},
+        ),
+        (CTEST.format("Required Files Missing"), {"a": "error"}),
+        (CTEST.format("Fixture dependency failed"), {"a": "error"}),
+        (CTEST.format("SKIP_RETURN_CODE=77"), {"a": "skipped"}),
+        (
+            '<testcase name="a">\x1b]0;\x1b[3</testcase><testcase name="b"><failure/>\a</testcase>',
+            {"a": "passed", "b": "failed"},
+        ),
+        ('<testsuite failures="1"/>', {"in.xml": "error"}),
+        ("", {"in.xml": "error"}),
+        (
+            '<testcase name="a"><skipped message="Unable to find executable"/></testcase>',
+            {"a": "error"},
+        ),
+    ],
+)
+@pytest.mark.parametrize("root", ["<testsuite>{}</testsuite>", "<testsuites>{}</testsuites>"])
+def test_dialects(tmp_path, root, inside, expected):
+    assert statuses(tmp_path, root.format(inside)) == expected
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [("", "flaky"), ("<failure/>", "failed"), ("<skipped/>", "failed"), ("<error/>", "error")],
+)
+def test_pytest_writes_reruns_as_passes(tmp_path, last, expected):
+    tries = '<testcase name="a"/>' * 2 + f'<testcase name="a">{last}</testcase>'
+    assert statuses(tmp_path, f'<testsuite name="pytest">{tries}</testsuite>') == {"a": expected}
+
+
+def test_no_message_of_a_test_is_lost(tmp_path):
+    (tmp_path / "in.xml").write_text(
+        '<testsuite><testcase name="a"><failure>one</failure><failure message="two"/></testcase>'
+        '<testcase name="a"><error>three</error></testcase><system-out>log</system-out></testsuite>'
+    )
+    [(_, result)] = read_foreign(tmp_path / "in.xml")
+    assert (result.details.split(), result.output) == (["one", "two", "three"], "log")
+
+
+def test_a_file_cut_anywhere_is_bad_and_invents_no_pass(tmp_path):
+    xml = '<testsuites><testsuite><testcase name="a"/><testcase name="b"><failure>x</failure>'
+    xml += "</testcase></testsuite></testsuites>"
+    for length in range(len(xml)):
+        found = statuses(tmp_path, xml[:length])
+        assert found.pop("in.xml") == "error"
+        assert found.get("a") == ("passed" if '"a"/>' in xml[:length] else None)
+        assert found.get("b") == ("failed" if "</testcase>" in xml[:length] else None)
+
+
+def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
+    with open(tmp_path / "huge.xml", "wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    with pytest.raises(NotJUnit, match="larger than 1 GiB"):
+        read(tmp_path / "huge.xml", "")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "latin-1"])
+def test_files_as_they_arrive(tmp_path, encoding):
+    xml = (
+        '\r\n\r\n<?xml version="1.0" encoding="UTF-8"?>\r\n<testsuite><testcase name="café">'
+        '<failure message="\x1b[31mred&#27;[0m \x00 &#x0;"/></testcase></testsuite>'
+    )
+    assert statuses(tmp_path, xml.encode(encoding)) == {"café": "failed"}
+
+
+def test_a_truncated_file_keeps_its_complete_results_and_is_bad(tmp_path):
+    xml = '<testsuite><testcase name="a"/><testcase name="b"><fail'
+    assert statuses(tmp_path, xml) == {"a": "passed", "in.xml": "error"}
+
+
+@pytest.mark.parametrize(
+    "xml",
+    [
+        "<Site/>",
+        "not XML",
+        b'<?xml version="1.0" encoding="idna"?><testsuite name="\xff"/>',
+        '<!DOCTYPE x [<!ENTITY a "b">]><testsuite><testcase name="&a;"/></testsuite>',
+        "<testsuite>" * 1000,
+        "<testsuite>" + "<a>" * 100 + "</a>" * 100 + '<testcase name="a"/></testsuite>',
+        '<!DOCTYPE x [<!ENTITY a SYSTEM "in.xml">]><testsuite>&a;</testsuite>',
+    ],
+    ids=["other-root", "text", "encoding", "entity", "deep", "deep-within", "external-entity"],
+)
+def test_what_is_not_junit_is_an_error(tmp_path, xml):
+    assert statuses(tmp_path, xml) == {"in.xml": "error"}

@@ -1,0 +1,167 @@
+"""A user's project in a temporary folder, driven through the real commands."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import junitparser
+
+from kernelgrid.model.results import Column, Result
+from kernelgrid.storage.junit_writer import document, suite_names
+
+REPOSITORY = Path(__file__).parents[2]
+RELEASED = REPOSITORY / "tests/released/1"
+KERNELGRID = [sys.executable, "-m", "kernelgrid"]
+NOX = [sys.executable, "-m", "nox"]
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+
+
+def column(name, tests, **fields):
+    """One suite, `unit`. Each test has a status, or a Result."""
+    fields = {"evidence": "host", "run": "run", "started": "2026-01-01T00:00:00+00:00"} | fields
+    results = {
+        test: replace(Result(result) if isinstance(result, str) else result, run=fields["run"])
+        for test, result in tests.items()
+    }
+    return Column(name, suites={"unit": results} if results else {}, **fields)
+
+
+class Scratch:
+    def __init__(self, folder, environ):
+        self.folder = folder
+        self.root = folder / "project"
+        self.root.mkdir()
+        self.environ = environ | {
+            "SCRATCH": str(folder),
+            "KERNELGRID_LOCK_DIR": str(folder / "locks"),
+            "KERNELGRID_SYSROOT": str(folder / "sysroot"),
+        }
+        self.write("noxfile.py", "import kernelgrid.sessions\nkernelgrid.sessions.register()")
+
+    def write(self, name, text=""):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"))
+        return path
+
+    def configure(self, suite='pytest = ["tests"]\nworkers = 1', env="", more=""):
+        """One suite, `unit`, in one environment, `cpu`."""
+        parts = ["[suites.unit]", suite, "[envs.cpu]", env, more]
+        self.write("ci/matrix.toml", "\n".join(map(textwrap.dedent, parts)))
+
+    def store(self, *columns, name="results.xml"):
+        """Writes columns as kernelgrid's own XML."""
+        suites = [(column, suite) for column in columns for suite in suite_names(column)]
+        return self.write(name, "".join(document(suites)))
+
+    def read(self, name):
+        return (self.root / name).read_text()
+
+    def start(self, *command, **variables):
+        return subprocess.Popen(
+            command,
+            cwd=self.root,
+            env=self.environ | variables,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    def call(self, *command, code, **variables):
+        """Runs a command, checks its exit code, and returns what it printed."""
+        process = self.start(*command, **variables)
+        output = process.communicate(timeout=600)[0]
+        assert process.returncode == code, output
+        assert "Traceback (most recent call last)" not in output or code == 1, output
+        return output
+
+    def commit(self, folder="."):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        for step in (["init"], ["add", "--all"], [*identity, "commit", "--message", "test"]):
+            self.call("git", "-C", str(folder), *step, code=0)
+
+    def kernelgrid(self, *arguments, code=0, **variables):
+        return self.call(*KERNELGRID, *arguments, code=code, **variables)
+
+    def run(self, *arguments, env="cpu", code=0, **variables):
+        return self.kernelgrid("run", env, "--here", *arguments, code=code, **variables)
+
+    def nox(self, *arguments, code=0, **variables):
+        return self.call(*NOX, *arguments, code=code, **variables)
+
+    @property
+    def matrix(self):
+        for path in self.root.glob("reports/**/*.xml"):
+            junitparser.JUnitXml.fromfile(str(path))  # someone else's reader accepts every file
+        return json.loads((self.root / "reports/matrix.json").read_text())
+
+    def column(self, env="cpu"):
+        return self.matrix["envs"][env]
+
+    def results(self, suite="unit", env="cpu"):
+        """By the last part of each test's id."""
+        tests = self.matrix["results"].get(suite, {})
+        return {test.split("::")[-1]: cells[env] for test, cells in tests.items() if env in cells}
+
+    def statuses(self, suite="unit", env="cpu"):
+        return {test: result["status"] for test, result in self.results(suite, env).items()}
+
+    def xml(self, suite="unit", env="cpu"):
+        return (self.root / f"reports/{env}/{suite}.xml").read_text()
+
+    def wheel(self, name, version, code="", folder="wheels", requires=()):
+        path = self.folder / folder / f"{name}-{version}-py3-none-any.whl"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        info = f"{name}-{version}.dist-info"
+        needs = "".join(f"Requires-Dist: {requirement}\n" for requirement in requires)
+        with zipfile.ZipFile(path, "w") as wheel:
+            if code is not None:
+                wheel.writestr(f"{name}.py", f"VERSION = {version!r}\n{code}")
+            wheel.writestr(
+                f"{info}/METADATA",
+                f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
+            )
+            wheel.writestr(
+                f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+            )
+            wheel.writestr(f"{info}/RECORD", "")
+        return path
+
+    def processes(self):
+        """Every live process that descends from a command of this project."""
+        mark = f"SCRATCH={self.folder}\0".encode()
+        found = []
+        for path in Path("/proc").glob("[0-9]*/environ"):
+            with contextlib.suppress(OSError):
+                if mark in path.read_bytes():
+                    found.append(int(path.parent.name))
+        return found
+
+    def command_of(self, pid):
+        with contextlib.suppress(OSError):
+            return Path(f"/proc/{pid}/cmdline").read_text().replace("\0", " ")
+        return ""
+
+    def end_leftovers(self):
+        with contextlib.suppress(AssertionError):
+            wait_until(lambda: not self.processes(), seconds=5)
+        leftovers = {pid: self.command_of(pid) for pid in self.processes()}
+        for pid in leftovers:
+            os.kill(pid, signal.SIGKILL)
+        return list(leftovers.values())
