@@ -94,6 +94,7 @@ def test_suites_run_side_by_side(project):
         """,
     )
     project.run("--jobs", "2")
+    assert project.statuses() == project.statuses("other") == {"test_meet": "passed"}
 
 
 def test_a_bare_nox_runs_this_checkout_in_script_mode(project):

@@ -3,12 +3,14 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import textwrap
 import time
 import zipfile
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +23,7 @@ REPOSITORY = Path(__file__).parents[2]
 RELEASED = REPOSITORY / "tests/released/1"
 KERNELGRID = [sys.executable, "-m", "kernelgrid"]
 NOX = [sys.executable, "-m", "nox"]
+TRACEBACK = "Traceback (most recent call last)"
 
 
 def wait_until(condition, seconds=90):
@@ -28,6 +31,16 @@ def wait_until(condition, seconds=90):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
+
+
+def has_own_traceback(output):
+    """Whether kernelgrid itself crashed, as opposed to showing how a user's code did."""
+    for margin, body in re.findall(rf"(?m)^(.*){re.escape(TRACEBACK)}:\n((?:\1 .*\n)+)", output):
+        ours = ["/kernelgrid/" in path for path in re.findall(r'File "(.*?)", line', body)]
+        is_uncaught = not margin  # one that is quoted has a margin, and may pass through the runner
+        if any(ours if is_uncaught else ours[-1:]):
+            return True
+    return False
 
 
 def column(name, tests, **fields):
@@ -88,7 +101,8 @@ class Scratch:
         process = self.start(*command, **variables)
         output = process.communicate(timeout=600)[0]
         assert process.returncode == code, output
-        assert "Traceback (most recent call last)" not in output or code == 1, output
+        assert TRACEBACK not in output or code == 1, output
+        assert not has_own_traceback(output), output  # Python also exits with 1 when it crashes
         return output
 
     def commit(self, folder="."):
@@ -115,9 +129,13 @@ class Scratch:
         return self.matrix["envs"][env]
 
     def results(self, suite="unit", env="cpu"):
-        """By the last part of each test's id."""
+        """By the last part of each test's id; or by all of it, where tests share that part."""
         tests = self.matrix["results"].get(suite, {})
-        return {test.split("::")[-1]: cells[env] for test, cells in tests.items() if env in cells}
+        names = {test: test.split("::")[-1] for test, cells in tests.items() if env in cells}
+        counts = Counter(names.values())
+        return {
+            name if counts[name] == 1 else test: tests[test][env] for test, name in names.items()
+        }
 
     def statuses(self, suite="unit", env="cpu"):
         return {test: result["status"] for test, result in self.results(suite, env).items()}

@@ -61,6 +61,7 @@ def test_a_folder_is_installed_again_each_time(project, build, entry):
     for right in (True, False):
         project.write("lib/kglocal.py", f"RIGHT = {right}")
         build(f'install = ["{entry.replace("ROOT", str(project.root))}"]', code=int(not right))
+        assert project.statuses() == {"test_a": "passed" if right else "failed"}
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
@@ -135,6 +136,7 @@ def test_the_environment_has_this_kernelgrid_and_none_of_its_neighbours(project,
         """,
     )
     build("", PYTHONPATH=str(project.folder / "outside"))
+    assert project.statuses() == {"test_a": "passed"}
 
 
 @pytest.mark.parametrize("keys", ['install = ["pytest<5"]', 'python = "3.9"'])

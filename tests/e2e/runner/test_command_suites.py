@@ -54,6 +54,7 @@ def test_each_case_gets_the_whole_timeout(project):
         project, "for i in range(5): time.sleep(1); print(f'[PASS] c{i}')", f"{CASES}\ntimeout=4"
     )
     project.run()
+    assert project.statuses() == {f"c{i}": "passed" for i in range(5)}
 
 
 def test_a_flood_is_searched_whole_but_kept_short(project):

@@ -25,7 +25,16 @@ HELPERS = """
 """
 
 
-@pytest.fixture(params=["1-plain", "2-plain", "1-preload", "2-preload"])
+MODES = ["1-plain", "2-plain", "1-preload", "2-preload"]
+
+
+def in_bulk_once(name, *, large, small):
+    """Runs a test in every mode, but at its large size only in the one with the most parts."""
+    sizes = [(mode, large if mode == "2-preload" else small) for mode in MODES]
+    return pytest.mark.parametrize(("faulty", name), sizes, indirect=["faulty"])
+
+
+@pytest.fixture(params=MODES)
 def faulty(project, request):
     """Writes a suite with a culprit in its midst."""
     workers, preload = request.param.split("-")
@@ -146,13 +155,14 @@ def test_a_passing_test_that_kills_the_device_is_blamed(project, faulty):
     assert "illegal memory access" in project.results()["test_poison"]["message"]
 
 
-def test_two_hundred_crashes_give_two_hundred_results(project, faulty):
-    faulty("""
-        @pytest.mark.parametrize("i", range(200))
+@in_bulk_once("count", large=200, small=12)  # xdist alone gives up after 4 for each worker
+def test_each_of_many_crashes_gives_a_result(project, faulty, count):
+    faulty(f"""
+        @pytest.mark.parametrize("i", range({count}))
         def test_crash(i): os.kill(os.getpid(), signal.SIGKILL)
     """)
     project.run_all()
-    assert project.statuses() == INNOCENT | {f"test_crash[{i}]": "crashed" for i in range(200)}
+    assert project.statuses() == INNOCENT | {f"test_crash[{i}]": "crashed" for i in range(count)}
 
 
 def test_leaked_processes_end_with_their_suite(project, faulty):
@@ -169,11 +179,12 @@ def test_leaked_processes_end_with_their_suite(project, faulty):
     assert project.statuses() == INNOCENT | {"test_leak": "passed"}
 
 
-def test_floods_and_binary_output_leave_small_valid_reports(project, faulty):
-    faulty("""
+@in_bulk_once("megabytes", large=200, small=3)
+def test_floods_and_binary_output_leave_small_valid_reports(project, faulty, megabytes):
+    faulty(f"""
         def test_flood():
             print("the head")
-            for _ in range(200):
+            for _ in range({megabytes}):
                 os.write(1, (b"x" * 99 + b"\\n") * 10_000)
             print("the tail")
             assert False
@@ -291,3 +302,5 @@ def test_a_worker_that_waits_for_a_slower_one_has_not_hung(project):
         "import pytest, time\n@pytest.mark.parametrize('i', range(7))\ndef test(i): time.sleep(1)",
     )
     project.run("--jobs", "2")
+    tests = ["test_quick", *(f"test[{i}]" for i in range(7))]
+    assert project.statuses() == dict.fromkeys(tests, "passed")

@@ -46,13 +46,21 @@ def test_x_after_an_import_error_loses_nothing_unseen(project, known, code, rest
     assert project.statuses() == {"tests/test_a.py": "xfailed" if known else "error", **rest}
 
 
-@pytest.mark.parametrize(("end", "code"), [("exit(1)", 0), ("1 / 0", 1), ("exit(77)", 1)])
-def test_a_known_case_does_not_excuse_a_script_that_dies(project, end, code):
+@pytest.mark.parametrize(
+    ("end", "code", "rest"),
+    [
+        ("exit(1)", 0, {}),
+        ("1 / 0", 1, {"(suite)": "failed"}),
+        ("exit(77)", 1, {"(suite)": "failed"}),
+    ],
+)
+def test_a_known_case_does_not_excuse_a_script_that_dies(project, end, code, rest):
     cases = r"cases = '\[(?P<status>\w+)\] (?P<name>\w+)'"
     project.configure(f'command = ["python", "check.py"]\n{cases}')
     project.write("ci/expected.toml", KNOWN.format("unit::b", "failed"))
     project.write("check.py", f"print('[PASS] a\\n[FAIL] b')\n{end}")
     project.run(code=code)
+    assert project.statuses() == {"a": "passed", "b": "xfailed", **rest}
 
 
 def test_suites_do_not_read_each_others_junit_files(project):

@@ -96,6 +96,7 @@ def test_a_suite_that_declines_workers_has_no_child_that_it_did_not_start(projec
         """,
     )
     project.run("--jobs", "2")
+    assert project.statuses() == {"test": "passed"}
 
 
 def test_the_hardware_example_of_init_does_not_inherit_it(project):

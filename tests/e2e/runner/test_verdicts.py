@@ -256,6 +256,7 @@ def test_the_users_xdist_options_stand(project, addopts, workers, in_worker):
         f"import os\ndef test_a(): assert ('PYTEST_XDIST_WORKER' in os.environ) is {in_worker}",
     )
     project.run("--jobs", "2")
+    assert project.statuses() == {"test_a": "passed"}
 
 
 @pytest.mark.parametrize("option", ["--setup-only", "--collect-only"])

@@ -26,7 +26,14 @@ def test_toml_examples_load(tmp_path, text):
         text = f"[envs.example]\n{text}"
     path.write_text(f"{text}\n[suites.other]\npytest = []\n[envs.other]\n")
     project = config.load(path, tmp_path)
-    assert len(project.envs) + len(project.suites) > 2
+    declared = tomllib.loads(path.read_text())
+    assert set(project.suites) == set(declared["suites"])
+    assert set(project.envs) == {
+        name.replace("{version}", version)
+        for name, keys in declared["envs"].items()
+        for version in keys.get("versions", [""])
+        if not name.startswith("_")
+    }
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
