@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,8 @@ class Project:
     envs: dict[str, Env]
     known: list[expected.Entry]
     expected: Path
+    # For each environment that came from a {version} table: the table's key, and the version.
+    templates: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     @property
     def reports(self) -> Path:
@@ -58,8 +60,9 @@ def load(path: Path, root: Path) -> Project:
     _check_suite_names(file, path)
 
     envs: dict[str, Env] = {}
+    templates: dict[str, tuple[str, str]] = {}
     for key in file.envs:
-        for name, env in _expand(key, file.envs, path):
+        for name, version, env in _expand(key, file.envs, path):
             if problem := names.spelling_problem(name) or names.clash(name, envs):
                 raise fault(path, ["envs", key], problem)
             for suite in env.suites or ():
@@ -67,11 +70,13 @@ def load(path: Path, root: Path) -> Project:
                     problem = f"there is no suite {suite!r}. {suggest(suite, file.suites)}"
                     raise fault(path, ["envs", key, "suites"], problem)
             envs[name] = env
+            if version is not None:
+                templates[name] = (key, version)
             _learn_secrets(env)
     if not envs:
         raise fault(path, ["envs"], "there is none. Add a table such as [envs.cpu].")
     beside = path.with_name("expected.toml")
-    return Project(root, file.suites, envs, expected.load(beside), beside)
+    return Project(root, file.suites, envs, expected.load(beside), beside, templates)
 
 
 def _learn_secrets(env: Env) -> None:
@@ -85,7 +90,7 @@ def _check_suite_names(file: MatrixFile, path: Path) -> None:
             raise fault(path, ["suites", name], problem)
 
 
-def _expand(key: str, tables: RawTables, path: Path) -> Iterator[tuple[str, Env]]:
+def _expand(key: str, tables: RawTables, path: Path) -> Iterator[tuple[str, str | None, Env]]:
     """The environments that one table stands for: none, one, or one per version."""
     table = _inherit(key, tables, path)
     where = ["envs", key]
@@ -100,12 +105,13 @@ def _expand(key: str, tables: RawTables, path: Path) -> Iterator[tuple[str, Env]
         if not versions:
             raise fault(path, where, f'{_VERSION} needs a list. Add versions = ["1.0"].')
         for version in versions:
-            yield _fill(key, version), tomlfile.check(Env, _fill(table, version), path, where)
+            env = tomlfile.check(Env, _fill(table, version), path, where)
+            yield _fill(key, version), version, env
     elif "versions" in tables[key] or _fill(table, "") != table:
         problem = f'its name needs {_VERSION}. Write [envs."{key}-{_VERSION}"], with versions.'
         raise fault(path, where, problem)
     else:
-        yield key, tomlfile.check(Env, table, path, where)
+        yield key, None, tomlfile.check(Env, table, path, where)
 
 
 def _inherit(key: str, tables: RawTables, path: Path, heirs: tuple[str, ...] = ()) -> Any:

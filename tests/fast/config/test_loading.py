@@ -122,3 +122,20 @@ def test_versions_and_extends(tmp_path):
         (["sdk==2.10.*", "numpy"], ""),
         (["x"], "i/2.10"),
     ]
+
+
+def test_an_environment_remembers_its_table_and_version(tmp_path):
+    project = load(
+        tmp_path,
+        f"""{SUITE}
+        [envs.gpu-0]
+        [envs."cuda-12-sdk-{{version}}"]
+        versions = ["3.9", "3.10rc1"]
+        [envs.newest]
+        extends = "cuda-12-sdk-{{version}}"
+        """,
+    )
+    assert project.templates == {
+        "cuda-12-sdk-3.9": ("cuda-12-sdk-{version}", "3.9"),
+        "cuda-12-sdk-3.10rc1": ("cuda-12-sdk-{version}", "3.10rc1"),
+    }
