@@ -19,11 +19,14 @@ from kernelgrid.config.toml import fault
 DEFAULT_PATH = Path("ci/matrix.toml")
 _VERSION = "{version}"
 
-RawTables = dict[str, dict[str, Any]]
+RawTable = dict[str, Any]
+RawTables = dict[str, RawTable]
 
 
 @dataclass(frozen=True)
 class Project:
+    """A project's checked configuration. `expected` is the file that `known` comes from."""
+
     root: Path
     suites: dict[str, Suite]
     envs: dict[str, Env]
@@ -37,16 +40,18 @@ class Project:
         return self.root / "reports"
 
     def env(self, name: str) -> Env:
+        """Look up an environment by a name that the user gave."""
         if name not in self.envs:
             raise UsageError(f"there is no environment {name!r}. {suggest(name, self.envs)}")
         return self.envs[name]
 
     def suites_of(self, name: str) -> list[str]:
+        """List the suites that an environment runs, each once."""
         return list(dict.fromkeys(self.env(name).suites or self.suites))
 
 
 def find() -> Project | None:
-    """The project that the current folder lies in, if there is one."""
+    """Load the project that the current folder lies in, if there is one."""
     for root in (Path.cwd(), *Path.cwd().parents):
         if (root / DEFAULT_PATH).exists():
             return load(Path(os.path.relpath(root / DEFAULT_PATH)), root)
@@ -54,6 +59,7 @@ def find() -> Project | None:
 
 
 def load(path: Path, root: Path) -> Project:
+    """Read the matrix.toml at `path`, and expected.toml beside it. A fault raises UsageError."""
     file = tomlfile.check(MatrixFile, tomlfile.read(path), path)
     if not file.suites:
         raise fault(path, ["suites"], 'there is none. Add [suites.unit] with pytest = ["tests"].')
@@ -61,14 +67,16 @@ def load(path: Path, root: Path) -> Project:
 
     envs: dict[str, Env] = {}
     templates: dict[str, tuple[str, str]] = {}
+    sessions = names.SessionNames()
+    inherited: RawTables = {}
     for key in file.envs:
-        for name, version, env in _expand(key, file.envs, path):
-            if problem := names.spelling_problem(name) or names.clash(name, envs):
+        _inherit(key, file.envs, inherited, path)
+        for name, version, env in _expand(key, file.envs[key], inherited[key], path):
+            problem = names.spelling_problem(name) or sessions.clash(name)
+            if problem:
                 raise fault(path, ["envs", key], problem)
-            for suite in env.suites or ():
-                if suite not in file.suites:
-                    problem = f"there is no suite {suite!r}. {suggest(suite, file.suites)}"
-                    raise fault(path, ["envs", key, "suites"], problem)
+            _check_chosen_suites(key, env, file, path)
+            sessions.add(name)
             envs[name] = env
             if version is not None:
                 templates[name] = (key, version)
@@ -86,46 +94,87 @@ def _learn_secrets(env: Env) -> None:
 
 def _check_suite_names(file: MatrixFile, path: Path) -> None:
     for name in file.suites:
-        if problem := names.spelling_problem(name):
+        problem = names.spelling_problem(name)
+        if problem:
             raise fault(path, ["suites", name], problem)
 
 
-def _expand(key: str, tables: RawTables, path: Path) -> Iterator[tuple[str, str | None, Env]]:
-    """The environments that one table stands for: none, one, or one per version."""
-    table = _inherit(key, tables, path)
+def _check_chosen_suites(key: str, env: Env, file: MatrixFile, path: Path) -> None:
+    for suite in env.suites or ():
+        if suite not in file.suites:
+            problem = f"there is no suite {suite!r}. {suggest(suite, file.suites)}"
+            raise fault(path, ["envs", key, "suites"], problem)
+
+
+def _expand(
+    key: str, own: RawTable, table: RawTable, path: Path
+) -> Iterator[tuple[str, str | None, Env]]:
+    """Yield the name, version and keys of each environment that one table stands for.
+
+    `own` is the table as it is written, and `table` also has the keys that it inherits.
+    """
     where = ["envs", key]
-    for inner, value in table.items():
-        if (inner[:1].isdigit() or inner == "x") and isinstance(value, dict):
-            problem = f'a name with a dot needs quotes. Write [envs."{key}.{inner}"].'
-            raise fault(path, [*where, inner], problem)
+    _refuse_unquoted_dot(key, table, path)
     if key.startswith("_"):  # only there to be extended
-        tomlfile.check(Env, _fill(table, "1"), path, where)
+        _check_template(key, table, path)
     elif _VERSION in key:
-        versions = tomlfile.check(Env, _fill(table, "1"), path, where).versions
+        versions = _check_template(key, table, path).versions
         if not versions:
             raise fault(path, where, f'{_VERSION} needs a list. Add versions = ["1.0"].')
         for version in versions:
             env = tomlfile.check(Env, _fill(table, version), path, where)
             yield _fill(key, version), version, env
-    elif "versions" in tables[key] or _fill(table, "") != table:
+    elif "versions" in own or _mentions_version(table):
         problem = f'its name needs {_VERSION}. Write [envs."{key}-{_VERSION}"], with versions.'
         raise fault(path, where, problem)
     else:
         yield key, None, tomlfile.check(Env, table, path, where)
 
 
-def _inherit(key: str, tables: RawTables, path: Path, heirs: tuple[str, ...] = ()) -> Any:
-    table = tables[key]
-    parent = table.get("extends")
-    if not isinstance(parent, str):
-        return table
-    where = ["envs", key, "extends"]
-    if parent not in tables:
-        raise fault(path, where, f"there is no table {parent!r}. {suggest(parent, tables)}")
-    if parent in (*heirs, key):
-        raise fault(path, where, f"{' -> '.join((*heirs, key, parent))} is a loop. Break it.")
-    base = _inherit(parent, tables, path, (*heirs, key))
-    tomlfile.check(Env, _fill(base, "1"), path, ["envs", parent])  # blame the right table
+def _refuse_unquoted_dot(key: str, table: RawTable, path: Path) -> None:
+    """Catch [envs.cuda-12.8], which TOML reads as a table 8 within cuda-12."""
+    for inner, value in table.items():
+        is_end_of_version = inner[:1].isdigit() or inner == "x"
+        if is_end_of_version and isinstance(value, dict):
+            problem = f'a name with a dot needs quotes. Write [envs."{key}.{inner}"].'
+            raise fault(path, ["envs", key, inner], problem)
+
+
+def _check_template(key: str, table: RawTable, path: Path) -> Env:
+    """Check a table that may hold {version}, with a stand-in for it."""
+    return tomlfile.check(Env, _fill(table, "1"), path, ["envs", key])
+
+
+def _inherit(key: str, tables: RawTables, inherited: RawTables, path: Path) -> None:
+    """Add to `inherited` the table `key` and its ancestors, each with the keys that it inherits."""
+    for name in reversed(_lineage(key, tables, inherited, path)):
+        table = tables[name]
+        parent = table.get("extends")
+        if isinstance(parent, str):
+            _check_template(parent, inherited[parent], path)  # so that its fault names it
+            table = _merge(inherited[parent], table)
+        inherited[name] = table
+
+
+def _lineage(key: str, tables: RawTables, inherited: RawTables, path: Path) -> list[str]:
+    """List `key`, the table that it extends, and so on, until one is already in `inherited`."""
+    lineage: dict[str, None] = {}  # an ordered set
+    while key not in inherited:
+        lineage[key] = None
+        parent = tables[key].get("extends")
+        if not isinstance(parent, str):
+            break
+        where = ["envs", key, "extends"]
+        if parent not in tables:
+            raise fault(path, where, f"there is no table {parent!r}. {suggest(parent, tables)}")
+        if parent in lineage:
+            raise fault(path, where, f"{' -> '.join([*lineage, parent])} is a loop. Break it.")
+        key = parent
+    return list(lineage)
+
+
+def _merge(base: RawTable, table: RawTable) -> RawTable:
+    """Lay `table` over `base`. Its keys replace the base's, but `env` is merged."""
     merged = {**base, **table}
     del merged["extends"]  # it may name a template, whose {version} is not ours
     if isinstance(table.get("env"), dict):
@@ -133,9 +182,16 @@ def _inherit(key: str, tables: RawTables, path: Path, heirs: tuple[str, ...] = (
     return merged
 
 
+def _mentions_version(table: RawTable) -> bool:
+    return bool(_fill(table, "") != table)
+
+
 def _fill(value: Any, version: str) -> Any:
+    """Put `version` in place of {version}, in every text within `value`."""
     if isinstance(value, dict):
         return {key: _fill(item, version) for key, item in value.items()}
     if isinstance(value, list):
         return [_fill(item, version) for item in value]
-    return value.replace(_VERSION, version) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return value.replace(_VERSION, version)
+    return value

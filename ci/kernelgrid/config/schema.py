@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import shlex
 from typing import Annotated, Any, Literal
 
+from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    model_validator,
+)
 
 from kernelgrid.base.wording import suggest
 from kernelgrid.config.toml import Table, WrongKey
@@ -18,6 +27,8 @@ _MODULE = r"[^\W\d]\w*(\.[^\W\d]\w*)*"
 
 
 def _shaped(pattern: str, example: str) -> AfterValidator:
+    """Make a check that text matches `pattern`. Its message offers `example`."""
+
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value):
             raise ValueError(f"found {value!r}. Write {example}.")
@@ -31,6 +42,10 @@ def _regex(value: str) -> str:
         re.compile(value)
     except re.error as error:
         raise ValueError(f"not a regular expression: {error}. Escape it with \\.") from None
+    except OverflowError as error:
+        raise ValueError(f"not a regular expression: {error}. Write a smaller one.") from None
+    except RecursionError:
+        raise ValueError("is nested too deeply. Remove some brackets.") from None
     return value
 
 
@@ -47,7 +62,7 @@ def _vendor(value: str) -> str:
 
 
 def requirement(package: str) -> Requirement | None:
-    """The parsed form of an entry of `install`; None for a path, a URL or an option."""
+    """Parse an entry of `install`. Returns None for a path, a URL or an option."""
     if re.search(r"^[-.~]|^[^@;]*/|^\S+\.(whl|zip|tar\.gz)$", package):
         return None
     try:
@@ -57,8 +72,17 @@ def requirement(package: str) -> Requirement | None:
 
 
 def _package(value: str) -> str:
-    if not requirement(value) and value.startswith("-"):
-        shlex.split(value)
+    """Check a package now for all that would otherwise fail once it is used."""
+    if value.startswith("-"):
+        shlex.split(value)  # raises ValueError for an open quote
+    parsed = requirement(value)
+    if parsed and parsed.marker:
+        try:
+            parsed.marker.evaluate()
+        except (UndefinedComparison, UndefinedEnvironmentName, KeyError):
+            example = "python_version < '3.12'"
+            problem = f"the marker of {value!r} cannot be evaluated. Write one like {example}."
+            raise ValueError(problem) from None
     return value
 
 
@@ -73,6 +97,8 @@ _one_or_more = BeforeValidator(lambda value: [value] if isinstance(value, str) e
 
 
 class Suite(Table):
+    """A table under [suites]: tests that pytest or a command runs."""
+
     pytest: list[Word] | None = None
     command: Annotated[list[Word], Field(min_length=1)] | None = None
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 300
@@ -97,33 +123,51 @@ class Suite(Table):
 
 
 class Step(Table):
+    """Packages that one call of the installer resolves together."""
+
     packages: Annotated[list[Package], Field(min_length=1)]
     index: Word = ""
     env: Variables = Field(default={})
     args: list[Word] = Field(default=[])
 
 
-def _as_steps(entries: Any) -> Any:
-    """Requirements that stand next to each other are resolved together, as one step."""
-    if not isinstance(entries, list):
-        return entries
-    steps: list[Any] = []
-    for before, entry in zip([None, *entries], entries, strict=False):
-        if not isinstance(entry, str):
-            steps.append(entry)
-        elif isinstance(before, str):
-            steps[-1]["packages"].append(entry)
+def _install_entry(entry: object) -> str | Step:
+    if isinstance(entry, str):
+        return _PACKAGE.validate_python(entry)
+    if isinstance(entry, dict | Step):
+        return Step.model_validate(entry)
+    raise ValueError(f"found {entry!r}. Write a requirement in quotes, or a table with 'packages'.")
+
+
+_PACKAGE: TypeAdapter[str] = TypeAdapter(Package)
+_INSTALL_ENTRIES = TypeAdapter(list[Annotated[Any, PlainValidator(_install_entry)]])
+
+
+def _as_steps(entries: object) -> list[Step]:
+    """Group the requirements that stand next to each other into one step.
+
+    The entries are checked first, so that a fault is reported at the index that the user wrote.
+    """
+    checked = _INSTALL_ENTRIES.validate_python(entries, strict=True)
+    steps: list[Step] = []
+    for are_steps, neighbours in itertools.groupby(checked, lambda entry: isinstance(entry, Step)):
+        if are_steps:
+            steps.extend(neighbours)
         else:
-            steps.append({"packages": [entry]})
+            steps.append(Step(packages=list(neighbours)))
     return steps
 
 
 class Hardware(Table):
+    """The device that an environment needs."""
+
     vendor: Annotated[str, AfterValidator(_vendor)]
     arch: str = ""
 
 
 class Env(Table):
+    """A table under [envs], once `extends` is resolved and {version} is filled in."""
+
     versions: Annotated[list[str], Field(min_length=1)] | None = None
     extends: str = ""
     description: str = ""
@@ -152,7 +196,10 @@ class Env(Table):
 
     @property
     def is_default(self) -> bool:
-        return not self.hardware if self.default is None else self.default
+        """Whether a bare `nox` runs it."""
+        if self.default is None:
+            return not self.hardware
+        return self.default
 
     @property
     def vendor(self) -> str:
@@ -170,9 +217,11 @@ class Env(Table):
     @property
     def requirements(self) -> list[Requirement]:
         packages = (package for step in self.install for package in step.packages)
-        return [parsed for package in packages if (parsed := requirement(package))]
+        return [parsed for parsed in map(requirement, packages) if parsed]
 
 
 class MatrixFile(Table):
+    """The top level of matrix.toml."""
+
     suites: dict[str, Suite] = Field(default={})
     envs: dict[str, dict[str, Any]] = Field(default={})  # checked once `extends` is resolved

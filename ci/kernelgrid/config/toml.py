@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import re
 import tomllib
 from collections.abc import Sequence
@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 Key = Sequence[str | int]
 T = TypeVar("T", bound="Table")
 
+_DEEPEST = 50  # far more than any key needs, and far less than Python's stack holds
+_INTEGERS = range(-(2**63), 2**63)  # as TOML defines them
+_TOO_DEEP = "is nested too deeply. Remove some brackets or dots."
+_TOO_LARGE = "does not fit in 64 bits. Write a smaller one."
+# tomllib's time and memory grow with the square of the number of parts in a dotted key.
+_ENDLESS_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*){500}""")
+
 _WANTED = {
     "string_type": 'text in quotes, such as "3.10"',
     "list_type": 'a list, such as ["a", "b"]',
@@ -32,6 +39,8 @@ _WANTED = {
 
 
 class WrongKey(ValueError):
+    """A fault that a check of a whole table finds in one of its keys."""
+
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(problem)
         self.key = key
@@ -47,53 +56,107 @@ class Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
         keys = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in table if isinstance(table, dict) else ():
+        for key in table:
             if key not in keys:
                 raise WrongKey(key, f"unknown key. {suggest(key, keys)}")
         return table
 
 
 def fault(path: Path, key: Key, problem: str) -> UsageError:
+    """Make the error for a problem at `key`. Its message counts a list's entries from 1."""
     spelt = ""
     for part in key:
         if isinstance(part, int):
             spelt += f"[{part + 1}]"
+        elif re.fullmatch(r"[\w-]+", part):
+            spelt += f".{part}"
         else:
-            spelt += f".{part}" if re.fullmatch(r"[\w-]+", part) else f'."{part}"'
+            spelt += f'."{part}"'
     return UsageError(f"{path}: {spelt.lstrip('.')}: {problem}")
 
 
 def read(path: Path) -> dict[str, Any]:
+    """Parse a TOML file into values that are safe to walk and to print."""
+    text = with_unix_newlines(read_text(path))
+    if _ENDLESS_KEY.search(text):
+        raise UsageError(f"{path}: a key {_TOO_DEEP}")
     try:
-        return tomllib.loads(read_text(path))
+        document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path}: not valid TOML: {error}") from None
+    except RecursionError:
+        raise UsageError(f"{path}: a value {_TOO_DEEP}") from None
+    except ValueError:  # Python refuses to convert thousands of digits
+        raise UsageError(f"{path}: a number {_TOO_LARGE}") from None
+    _refuse_extremes(document, path, ())
+    return document
 
 
 def read_text(path: Path) -> str:
+    """Decode a file of UTF-8 or UTF-16, and leave its line endings as they are."""
     try:
         data = path.read_bytes()
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return re.sub("\r+\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig"))
+        return data.decode(json.detect_encoding(data))
     except OSError as error:
         raise UsageError(f"{path}: cannot be read: {error.strerror}") from None
     except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise UsageError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8.") from None
+        before = error.object[: error.start].decode(error.encoding)
+        line = with_unix_newlines(before).count("\n") + 1
+        problem = f"line {line} is not {error.encoding.upper()}. Save the file as UTF-8."
+        raise UsageError(f"{path}: {problem}") from None
+
+
+def with_unix_newlines(text: str) -> str:
+    """Turn CRLF, CR, and a CRLF that was converted twice, into LF."""
+    return re.sub(r"\r\r\n|\r\n?", "\n", text)
+
+
+def refuse_unwritable(text: str, path: Path) -> None:
+    """Raise UsageError unless `text`, once written to `path`, could be read again."""
+    try:
+        text.encode()
+        tomllib.loads(text)
+    except UnicodeEncodeError as error:
+        line = text.split("\n")[text.count("\n", 0, error.start)]
+        raise UsageError(f"{path}: not written, since {line!a} is not UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: not written, since it would not be valid: {error}") from None
+
+
+def _refuse_extremes(value: object, path: Path, key: Key) -> None:
+    if len(key) > _DEEPEST:
+        raise fault(path, key[:3], _TOO_DEEP)
+    if isinstance(value, int) and value not in _INTEGERS:
+        raise fault(path, key, f"this number {_TOO_LARGE}")
+    if isinstance(value, dict):
+        for name, item in value.items():
+            _refuse_extremes(item, path, (*key, name))
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            _refuse_extremes(item, path, (*key, index))
 
 
 def check(model: type[T], table: object, path: Path, key: Key = ()) -> T:
+    """Make a `model` of `table`, which lies at `key` in the file, or raise its first fault."""
     try:
         return model.model_validate(table)
     except ValidationError as error:
         where, problem = _explain(error.errors()[0])
         raise fault(path, (*key, *where), problem) from None
+    except RecursionError:
+        raise UsageError(f"{path}: a requirement {_TOO_DEEP}") from None
 
 
 def _explain(error: ErrorDetails) -> tuple[Key, str]:
-    where, value, context = error["loc"], error["input"], error.get("ctx", {})
-    if isinstance(cause := context.get("error"), WrongKey):
+    """Turn one of pydantic's errors into the key at fault, and a problem with its remedy."""
+    where = [part for part in error["loc"] if part != "[key]"]  # pydantic's mark for a dict's key
+    value = error["input"]
+    context = error.get("ctx", {})
+    cause = context.get("error")
+    if isinstance(cause, WrongKey):
         return (*where, cause.key), str(cause)
     if cause:
         return where, str(cause)
@@ -104,6 +167,6 @@ def _explain(error: ErrorDetails) -> tuple[Key, str]:
         return where, f"{value!r} is not allowed. {suggest(str(value), choices)}"
     if error["type"] == "list_type" and isinstance(value, dict) and len(where) == 1:
         return where, f"is a single table. Head each entry with [[{where[0]}]], in double brackets."
-    if wanted := _WANTED.get(error["type"]):
-        return where, f"found {value!r}. Write {wanted}."
+    if error["type"] in _WANTED:
+        return where, f"found {value!r}. Write {_WANTED[error['type']]}."
     return where, f"found {value!r}. {error['msg']}."

@@ -25,9 +25,16 @@ def load(tmp_path, matrix, expected=""):
         ('[envs.cpu]\ntier = "smok"', "envs.cpu.tier", "Did you mean 'smoke'?"),
         ('[envs.cpu]\nsuites = ["unti"]', "envs.cpu.suites", "Did you mean 'unit'?"),
         ('[envs.cpu]\ninstall = "torch"', "envs.cpu.install", "Write a list"),
-        ('[envs.cpu]\ninstall = ["torch=2"]', "install[1].packages[1]", "not a requirement"),
-        ('[envs.cpu]\ninstall = ["-r \'x"]', "install[1].packages[1]", "quot"),
+        ('[envs.cpu]\ninstall = ["torch=2"]', "install[1]", "not a requirement"),
+        ('[envs.cpu]\ninstall = ["-r \'x"]', "install[1]", "quot"),
         ('[envs.cpu]\ninstall = [{ package = ["a"] }]', "install[1].package", "'packages'?"),
+        ('[envs.a]\ninstall = ["a", "b", "c", { package = 1 }]', "install[4].package", "unknown"),
+        ('[envs.a]\ninstall = ["a", "b", { packages = ["c"] }, "d=1"]', "install[4]", "'d=1'"),
+        ('[envs.a]\ninstall = ["a", "b", { packages = ["c", 1] }]', "[3].packages[2]", "quotes"),
+        ('[envs.a]\ninstall = ["a", "b", 3]', "install[3]", "Write a requirement in quotes"),
+        ("""[envs.a]\ninstall = ["a; os_name ~= 'x'"]""", "install[1]", "cannot be evaluated"),
+        ('[envs.a]\nenv = { "A=B" = "1" }', 'envs.a.env."A=B"', "the name of a variable"),
+        ('[envs."n-{version}"]\nversions = ["1", "1"]', '"n-{version}"', "declared twice"),
         ("[envs.cpu]\nenv = { A = 1 }", "envs.cpu.env.A", "text in quotes"),
         ("[envs.cpu]\npython = 3.10", "envs.cpu.python", "text in quotes"),
         ('[envs.cpu]\nimports = ["torch-xla"]', "envs.cpu.imports[1]", "name of a module"),
@@ -82,17 +89,76 @@ def test_a_fault_in_the_known_failures(tmp_path, old, new, said):
         load(tmp_path, GOOD, KNOWN.replace(old, new))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", "\r\r\n"])
 def test_files_as_editors_save_them(tmp_path, encoding, newline):
     project = load(tmp_path, *(t.replace("\n", newline).encode(encoding) for t in (GOOD, KNOWN)))
     assert project.envs["cpu"].description == "naïve"
     assert project.known[0].reason == "why"
 
 
-def test_another_encoding_is_refused_by_line(tmp_path):
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_another_encoding_is_refused_by_line(tmp_path, newline):
     with pytest.raises(UsageError, match="line 4 is not UTF-8"):
-        load(tmp_path, GOOD.encode("latin-1"))
+        load(tmp_path, GOOD.replace("\n", newline).encode("latin-1"))
+
+
+def test_cut_utf_16_is_refused_by_line(tmp_path):
+    text = f"# \u0a0a holds the byte of a line feed\n{GOOD}"
+    with pytest.raises(UsageError, match="line 5 is not UTF-16"):
+        load(tmp_path, text.encode("utf-16")[:-1])
+
+
+EXTREMES = {
+    "lists": ("x = " + "[" * 2000 + "]" * 2000, "nested too deeply"),
+    "tables": ("x = " + "{ a = " * 2000 + "1" + "}" * 2000, "nested too deeply"),
+    "dots": ("x" + ".a" * 400 + " = 1", "nested too deeply"),
+    "endless dots": ("x" + ".a" * 3000 + " = 1", "a key is nested too deeply"),
+    "digits": ("x = " + "9" * 5000, "64 bits"),
+    "hexadecimal": ("x = 0x" + "f" * 5000, "x: this number does not fit in 64 bits"),
+}
+
+
+@pytest.mark.parametrize(("line", "cause"), EXTREMES.values(), ids=EXTREMES)
+def test_extreme_toml_gets_a_message(tmp_path, line, cause):
+    with pytest.raises(UsageError, match=rf"matrix\.toml: .*{cause}"):
+        load(tmp_path, GOOD + line)
+    with pytest.raises(UsageError, match=rf"expected\.toml: .*{cause}"):
+        load(tmp_path, GOOD, KNOWN + line)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [("a{99999999999999}", "too large"), ("(" * 2000 + ")" * 2000, "nested too deeply")],
+    ids=["repeat", "groups"],
+)
+def test_an_extreme_regular_expression_gets_a_message(tmp_path, pattern, cause):
+    with pytest.raises(UsageError, match=rf"suites\.unit\.fail-on: .*{cause}"):
+        load(tmp_path, f'{SUITE}fail-on = "{pattern}"\n[envs.a]')
+
+
+def test_an_extreme_requirement_gets_a_message(tmp_path):
+    requirement = "a; " + "(" * 2000 + "os_name == 'x'" + ")" * 2000
+    with pytest.raises(UsageError, match=r"matrix\.toml: .*requirement"):
+        load(tmp_path, f'{GOOD}install = ["{requirement}"]')
+    with pytest.raises(UsageError, match=r"expected\.toml: .*(requirement|range)"):
+        load(tmp_path, GOOD, f'{KNOWN}when = "{requirement}"')
+
+
+def test_thousands_of_environments_that_extend_each_other(tmp_path):
+    heirs = "".join(f'[envs.e{n}]\nextends = "e{n + 1}"\n' for n in range(2000))
+    envs = load(tmp_path, f'{SUITE}{heirs}[envs.e2000]\ntier = "full"').envs
+    assert [env.tier for env in envs.values()] == ["full"] * 2001
+
+
+def test_steps_are_dumped_as_stored_digests_expect(tmp_path):
+    install = 'install = ["a", "-e .", { packages = ["b"], index = "i" }, "c"]'
+    dump = load(tmp_path, GOOD + install).envs["cpu"].model_dump()
+    assert dump["install"] == [
+        {"packages": ["a", "-e ."], "index": "", "env": {}, "args": []},
+        {"packages": ["b"], "index": "i", "env": {}, "args": []},
+        {"packages": ["c"], "index": "", "env": {}, "args": []},
+    ]
 
 
 def test_versions_and_extends(tmp_path):
