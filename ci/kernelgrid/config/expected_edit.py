@@ -1,12 +1,13 @@
-"""Rewrites entries of expected.toml, and leaves every comment and every other line alone."""
+"""Rewrites entries of expected.toml, and keeps every comment and every other entry."""
 
 from __future__ import annotations
 
-import json
-import re
-import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import AoT, Item, Key, Table
 
 from kernelgrid.base.errors import UsageError
 from kernelgrid.base.files import write_all
@@ -15,54 +16,78 @@ from kernelgrid.config.expected import Entry
 
 
 def edit(path: Path, replaced: Mapping[int, Sequence[Entry]], added: Sequence[Entry]) -> None:
-    """`replaced` gives the entries that take the place of the one at each index."""
-    old = tomlfile.read_text(path) if path.exists() else ""
-    new, index = "", -1
-    for statement in _statements(old):
-        if is_header := statement.lstrip().startswith("[["):
-            index += 1
-        if index < 0 and tomllib.loads(statement):
-            raise UsageError(f"{path}: only [[known]] tables can be edited, not known = [...]")
-        if index not in replaced or not tomllib.loads(statement):
-            if statement.strip() or not new.endswith("\n\n") or index not in replaced:
-                new += statement
-            continue
-        new += _comment_of(statement)
-        if is_header:
-            new += "\n".join(map(_table, replaced[index]))
-    new = "\n".join(filter(str.strip, [new.rstrip("\n") + "\n", *map(_table, added)]))
-    has_crlf = path.exists() and b"\r" in path.read_bytes()
-    write_all({path.resolve(): new.replace("\n", "\r\n") if has_crlf else new})
+    """Put the entries of `replaced` in place of the one at each index, and append `added`."""
+    original = tomlfile.read_text(path) if path.exists() else ""
+    preamble, tables = _parse(tomlfile.with_unix_newlines(original), path)
+
+    pieces = [preamble]
+    for index, table in enumerate(tables):
+        if index in replaced:
+            _replace(pieces, table, replaced[index])
+        else:
+            pieces.append(_as_written(table))
+    for entry in added:
+        _end_paragraph(pieces)
+        pieces.append(_as_toml([entry]))
+
+    text = "".join(pieces).rstrip("\n") + "\n"
+    tomlfile.refuse_unwritable(text, path)
+    newline = "\r\n" if "\r" in original else "\n"
+    write_all({path.resolve(): text.replace("\n", newline)})
 
 
-def _statements(text: str) -> Iterator[str]:
-    """Lines; but a string that spans several stays in one piece."""
-    pending = ""
-    for line in re.findall(r".*\n|.+", text):
-        pending += line
-        if _parse(pending) is not None:
-            yield pending
-            pending = ""
-
-
-def _comment_of(statement: str) -> str:
-    """The comment at its end: from the first # before which it is already complete."""
-    starts = (match.start() for match in re.finditer("#", statement))
-    start = next((at for at in starts if _parse(statement[:at])), None)
-    return "" if start is None else statement[start:].rstrip("\n") + "\n"
-
-
-def _parse(text: str) -> dict[str, object] | None:
+def _parse(text: str, path: Path) -> tuple[str, list[Table]]:
+    """Split the file into the text above its first entry, and its entries."""
     try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError:
-        return None
+        document = tomlkit.parse(text)
+    except TOMLKitError as error:
+        raise UsageError(f"{path}: not valid TOML: {error}") from None
+    known = document.get("known", tomlkit.aot())
+    if not isinstance(known, AoT):
+        raise UsageError(f"{path}: only [[known]] tables can be edited, not known = [...]")
+    preamble = "".join(item.as_string() for key, item in document.body if key is None)
+    return preamble, known.body
 
 
-def _table(entry: Entry) -> str:
-    # A JSON string is a TOML string, but for DEL.
-    lines = (
-        f"{key} = {json.dumps(value, ensure_ascii=False)}\n".replace("\x7f", "\\u007f")
-        for key, value in entry.model_dump(exclude_defaults=True).items()
-    )
-    return f"[[known]]\n{''.join(lines)}"
+def _replace(pieces: list[str], table: Table, entries: Sequence[Entry]) -> None:
+    """Add `entries` to the new file's `pieces` in place of `table`, below that table's comments.
+
+    tomlkit counts the comments above the next entry as the end of this table. Deleting the table
+    from the document would delete them too, so the file is put together table by table.
+    """
+    body = table.value.body
+    end = max(place for place, (key, _) in enumerate(body) if key is not None) + 1
+    pieces.extend(_comments(table, body[:end]))
+    below = "".join(item.as_string() for _, item in body[end:])
+    if entries:
+        pieces.extend([_as_toml(entries), below])
+    else:
+        # A comment may be about a whole group, so it stays, but apart from the next entry.
+        _end_paragraph(pieces)
+        pieces.append(below.lstrip("\n"))
+
+
+def _comments(table: Table, lines: Iterable[tuple[Key | None, Item]]) -> list[str]:
+    """List the comments beside a table's header and among its `lines`, each as a line."""
+    items = [table, *(item for _, item in lines if item.as_string().strip())]
+    return [f"{item.trivia.comment}\n" for item in items if item.trivia.comment]
+
+
+def _end_paragraph(pieces: list[str]) -> None:
+    """Make the text so far end with a blank line, unless there is no text yet."""
+    ending = ""
+    while pieces and not ending.strip():
+        ending = pieces.pop() + ending
+    if ending.strip():
+        pieces.append(ending.rstrip("\n") + "\n\n")
+
+
+def _as_written(table: Table) -> str:
+    """Return a table's text. Its own `as_string` leaves out the header."""
+    around = table.trivia
+    header = f"{around.indent}[[{table.display_name}]]{around.comment_ws}{around.comment}"
+    return header + around.trail + table.as_string()
+
+
+def _as_toml(entries: Sequence[Entry]) -> str:
+    return tomlkit.dumps({"known": [entry.model_dump(exclude_defaults=True) for entry in entries]})
