@@ -101,6 +101,7 @@ def test_nothing_is_overwritten(empty):
         ({"pyproject.toml": "[dependency-groups]\ndev = []"}, ["tests"], ["--group dev"]),
         ({"tests/test_a.py": "", "pkg/tests/test_b.py": ""}, ["pkg", "tests"], []),
         ({"pyproject.toml": "dependency-groups = 1"}, ["tests"], []),
+        ({"pyproject.toml": "a = " + "[" * 2000}, ["tests"], []),
         ({"test/test_a.py": "import torch"}, ["test"], ["torch", "numpy"]),
     ],
 )
@@ -112,6 +113,20 @@ def test_what_it_guesses(empty, files, arguments, packages):
     assert written["suites"]["tests"]["pytest"] == arguments
     steps = written["envs"]["cpu"]["install"]
     assert [step if isinstance(step, str) else step["packages"][0] for step in steps] == packages
+
+
+def test_odd_folder_names_are_written_as_toml(empty):
+    names = ["a\x1b", 'b"\\', "c\x7f", "d\U0001f600"]
+    for name in names:
+        empty.write(f"{name}/test_a.py")
+    empty.kernelgrid("init")
+    assert tomllib.loads(empty.read("ci/matrix.toml"))["suites"]["tests"]["pytest"] == names
+
+
+def test_a_folder_name_that_toml_cannot_hold_is_refused(empty):
+    empty.write("caf\udce9/test_a.py")
+    assert "is not UTF-8" in empty.kernelgrid("init", code=2)
+    assert not (empty.root / "ci/matrix.toml").exists()
 
 
 def test_a_started_backend_runs_and_has_every_op(empty):
