@@ -32,8 +32,8 @@ from kernelgrid.environments.venv import Venv
 sessions.register("ci/matrix.toml")
 
 
-def tools(session: nox.Session) -> str:
-    """The `cpu` environment's packages, this project and its tools; returns the bin folder."""
+def install_tools(session: nox.Session) -> str:
+    """Install the `cpu` environment's packages, this project and its tools. Returns their bin/."""
     groups = nox.project.dependency_groups(nox.project.load_toml("pyproject.toml"), "dev")
     cpu = config.load(config.DEFAULT_PATH, Path.cwd()).env("cpu")
     folder = session.cache_dir.parent.absolute() / "dev"
@@ -44,12 +44,17 @@ def tools(session: nox.Session) -> str:
     return str(venv.python.parent)
 
 
-def system_packages(session: nox.Session) -> None:
-    """What the tests need beyond Python. Only root gets them installed, as in a container."""
-    programs = {"chromium": "google-chrome", "curl": "curl", "gcc": "cc", "git": "git", "jq": "jq"}
-    missing = [
-        name for name, other in programs.items() if not any(map(shutil.which, (name, other)))
-    ]
+def provide_programs(session: nox.Session) -> None:
+    """Look for the programs that the tests need. Install them only as root, as in a container."""
+    # Each Debian package, with the programs that would do in its place.
+    programs = {
+        "chromium": ["chromium", "google-chrome"],
+        "curl": ["curl"],
+        "gcc": ["gcc", "cc"],
+        "git": ["git"],
+        "jq": ["jq"],
+    }
+    missing = [package for package, names in programs.items() if not any(map(shutil.which, names))]
     if missing and os.geteuid() == 0 and shutil.which("apt-get"):
         session.run("apt-get", "update", silent=True)
         session.run("apt-get", "install", "--yes", "--no-install-recommends", *missing, silent=True)
@@ -60,35 +65,36 @@ def system_packages(session: nox.Session) -> None:
 @nox.session(python=False, default=False)
 def tests(session: nox.Session) -> None:
     """Run the project's own tests."""
-    system_packages(session)
-    session.run(f"{tools(session)}/pytest", "-n", "auto", "--dist", "worksteal", *session.posargs)
+    provide_programs(session)
+    pytest = f"{install_tools(session)}/pytest"
+    session.run(pytest, "-n", "auto", "--dist", "worksteal", *session.posargs)
 
 
 @nox.session(python=False, default=False)
 def audit(session: nox.Session) -> None:
     """Try the suites on planted bugs, and on correct variants."""
-    session.run(f"{tools(session)}/python", "-m", "benchmarks.audit", *session.posargs)
+    session.run(f"{install_tools(session)}/python", "-m", "benchmarks.audit", *session.posargs)
 
 
 @nox.session(python=False, default=False)
 def bench(session: nox.Session) -> None:
     """Measure kernelgrid beside the tools that it stands on."""
-    session.run(f"{tools(session)}/python", "-m", "benchmarks.speed", *session.posargs)
+    session.run(f"{install_tools(session)}/python", "-m", "benchmarks.speed", *session.posargs)
 
 
 @nox.session(python=False, default=False)
 def lint(session: nox.Session) -> None:
     """Check style, types, the direction of imports, and the workflows."""
-    folder = tools(session)
+    folder = install_tools(session)
     checks = ("ruff check", "ruff format --check", "mypy", "lint-imports")
     for command in (*checks, "zizmor --offline --persona=pedantic .github/workflows"):
         tool, *arguments = command.split()
         session.run(f"{folder}/{tool}", *arguments)
-    session.run(actionlint(session))
+    session.run(provide_actionlint(session))
 
 
-def actionlint(session: nox.Session) -> str:
-    """Its makers publish no wheel."""
+def provide_actionlint(session: nox.Session) -> str:
+    """Return the path of actionlint. It has no wheel, so a missing one comes from conda-forge."""
     prefix = session.cache_dir.absolute() / "actionlint"
     program = shutil.which("actionlint") or str(prefix / "bin/actionlint")
     if not os.path.exists(program):
