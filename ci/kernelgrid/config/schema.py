@@ -24,6 +24,8 @@ from kernelgrid.hardware import VENDORS
 from kernelgrid.model.shards import MOST_SHARDS
 
 _MODULE = r"[^\W\d]\w*(\.[^\W\d]\w*)*"
+_LONGEST_WORD = 130_000  # bytes. Linux passes on no argument or variable over 128 KiB
+_MOST_RETRIES = 100_000
 
 
 def _shaped(pattern: str, example: str) -> AfterValidator:
@@ -35,6 +37,15 @@ def _shaped(pattern: str, example: str) -> AfterValidator:
         return value
 
     return AfterValidator(check)
+
+
+def _passable(value: str) -> str:
+    """Check that text can be given to a process, as an argument or in a variable."""
+    if "\0" in value:
+        raise ValueError(f"found {value!r}. Write text without a NUL character.")
+    if len(value.encode(errors="replace")) > _LONGEST_WORD:
+        raise ValueError("is too long to give to a process. Put it in a file.")
+    return value
 
 
 def _regex(value: str) -> str:
@@ -86,7 +97,7 @@ def _package(value: str) -> str:
     return value
 
 
-Word = Annotated[str, _shaped("[^\0]*", "text without a NUL character")]
+Word = Annotated[str, AfterValidator(_passable)]
 Module = Annotated[str, _shaped(_MODULE, 'the name of a module, such as "package.module"')]
 Function = Annotated[str, _shaped(f"{_MODULE}:{_MODULE}", '"package.module:function"')]
 Variables = dict[Annotated[str, _shaped("[^=\0]+", "the name of a variable")], Word]
@@ -104,7 +115,7 @@ class Suite(Table):
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 300
     workers: Annotated[int | str, PlainValidator(_workers)] = "auto"
     devices: Count = 1
-    retries: Annotated[int, Field(ge=0)] = 0
+    retries: Annotated[int, Field(ge=0, le=_MOST_RETRIES)] = 0
     fail_on: Regex = r"^\s*\[FAIL\]"
     cases: Regex = ""
     junit: Word = ""
@@ -113,6 +124,8 @@ class Suite(Table):
     def _has_one_kind(self) -> Suite:
         if (self.pytest is None) == (self.command is None):
             raise ValueError("give either 'pytest' (its arguments) or 'command', and not both.")
+        if self.command and not self.command[0]:
+            raise WrongKey("command", "starts with an empty word. Put the program first.")
         if self.pytest is not None and (self.cases or self.junit):
             raise WrongKey("cases" if self.cases else "junit", "needs 'command'. Remove it.")
         if self.cases and self.junit:

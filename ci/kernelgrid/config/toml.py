@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import tomllib
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -26,6 +27,7 @@ _TOO_DEEP = "is nested too deeply. Remove some brackets or dots."
 _TOO_LARGE = "does not fit in 64 bits. Write a smaller one."
 # tomllib's time and memory grow with the square of the number of parts in a dotted key.
 _ENDLESS_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*){500}""")
+_ENDLESS_NUMBER = re.compile(r"(?<!\d)\d{4000}")  # as a version, `int` would refuse it
 
 _WANTED = {
     "string_type": 'text in quotes, such as "3.10"',
@@ -86,7 +88,7 @@ def read(path: Path) -> dict[str, Any]:
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path}: not valid TOML: {error}") from None
+        raise UsageError(f"{path}: not valid TOML: {error}{_lookalike(text, error)}") from None
     except RecursionError:
         raise UsageError(f"{path}: a value {_TOO_DEEP}") from None
     except ValueError:  # Python refuses to convert thousands of digits
@@ -126,11 +128,27 @@ def refuse_unwritable(text: str, path: Path) -> None:
         raise UsageError(f"{path}: not written, since it would not be valid: {error}") from None
 
 
+def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Name the character at fault if it is not ASCII, such as a no-break space or a curly quote."""
+    place = re.search(r"at line (\d+), column (\d+)\)$", str(error))
+    if not place:
+        return ""
+    line = text.split("\n")[int(place[1]) - 1]
+    character = line[int(place[2]) - 1 :][:1]
+    if character.isascii():
+        return ""
+    name = unicodedata.name(character, "character")
+    return f". It has a {name} there (U+{ord(character):04X}). Retype it in ASCII."
+
+
 def _refuse_extremes(value: object, path: Path, key: Key) -> None:
+    """Raise a fault for anything within `value` that Python could not walk, print or convert."""
     if len(key) > _DEEPEST:
         raise fault(path, key[:3], _TOO_DEEP)
     if isinstance(value, int) and value not in _INTEGERS:
         raise fault(path, key, f"this number {_TOO_LARGE}")
+    if isinstance(value, str) and _ENDLESS_NUMBER.search(value):
+        raise fault(path, key, "holds a number of thousands of digits. Write a shorter one.")
     if isinstance(value, dict):
         for name, item in value.items():
             _refuse_extremes(item, path, (*key, name))

@@ -62,6 +62,12 @@ def load(tmp_path, matrix, expected=""):
         ('fail-on = "["\n[envs.a]', "suites.unit.fail-on", "not a regular expression"),
         ('command = ["x"]\n[envs.a]', "suites.unit", "not both"),
         ('[suites.b]\ncommand = ["x"]\ncases = "x"\n[envs.a]', "suites.b.cases", "two groups"),
+        ('[suites.b]\ncommand = [""]\n[envs.a]', "suites.b.command", "Put the program first"),
+        ("retries = 999999999999\n[envs.a]", "suites.unit.retries", "less than or equal to"),
+        ('[envs.a]\npython = "\\u0000"', "envs.a.python", "without a NUL"),
+        ("[envs.a]\ntier =\u00a0'full'", "not valid TOML", "NO-BREAK SPACE"),
+        ("[envs.a]\ntier = \u201cfull\u201d", "not valid TOML", "LEFT DOUBLE QUOTATION MARK"),
+        ("[envs.a]\ntier =\n", "not valid TOML", "line 4"),
         ("[envs.cpu", "not valid TOML", "end of document"),
     ],
 )
@@ -115,6 +121,7 @@ EXTREMES = {
     "dots": ("x" + ".a" * 400 + " = 1", "nested too deeply"),
     "endless dots": ("x" + ".a" * 3000 + " = 1", "a key is nested too deeply"),
     "digits": ("x = " + "9" * 5000, "64 bits"),
+    "version": (f'x = "a=={"9" * 5000}"', "x: holds a number of thousands of digits"),
     "hexadecimal": ("x = 0x" + "f" * 5000, "x: this number does not fit in 64 bits"),
 }
 
@@ -143,6 +150,11 @@ def test_an_extreme_requirement_gets_a_message(tmp_path):
         load(tmp_path, f'{GOOD}install = ["{requirement}"]')
     with pytest.raises(UsageError, match=r"expected\.toml: .*(requirement|range)"):
         load(tmp_path, GOOD, f'{KNOWN}when = "{requirement}"')
+
+
+def test_a_variable_that_no_process_could_get_is_refused(tmp_path):
+    with pytest.raises(UsageError, match=r"envs\.cpu\.env\.A: is too long"):
+        load(tmp_path, f'{GOOD}env.A = "{"x" * 200_000}"')
 
 
 def test_thousands_of_environments_that_extend_each_other(tmp_path):
