@@ -21,8 +21,9 @@ def varlen_attention(
     causal: bool,
     sink: Tensor | None,
 ) -> tuple[Tensor, Tensor]:
-    """q, k and v are (tokens, heads, D). Returns the output, and the lse as (tokens, heads).
+    """Attend within each packed sequence.
 
+    q, k and v are (tokens, heads, D). Returns the output, and the lse as (tokens, heads).
     The causal mask is aligned bottom-right. `sink` is, per query head, the logit of one more key
     whose value is zero; `scale` does not apply to it. A query that sees no key gives zeros, and
     an lse of the sink, or of -inf without one.
@@ -41,14 +42,16 @@ def varlen_attention(
 
 
 def spans(cu_seqlens: Tensor) -> list[slice]:
+    """Turn cumulative lengths into a slice for each sequence."""
     return [slice(start, end) for start, end in itertools.pairwise(cu_seqlens.tolist())]
 
 
 def _one_group(
     q: Tensor, k: Tensor, v: Tensor, scale: float, causal: bool, sink: Tensor | None
 ) -> tuple[Tensor, Tensor]:
-    """One sequence, and the query heads that share k and v: q is (tokens, heads, D)."""
-    out, lse = q.new_empty(*q.shape[:2], v.shape[-1]), wide(q.new_empty(q.shape[:2]))
+    """Attend in one sequence, for the query heads that share k and v. q is (tokens, heads, D)."""
+    out = q.new_empty(*q.shape[:2], v.shape[-1])
+    lse = wide(q.new_empty(q.shape[:2]))
     for rows in blocks(len(q), q.shape[1] * len(k)):
         last_key = torch.arange(rows.start, rows.stop) + len(k) - len(q)
         seen = max(0, int(last_key[-1]) + 1) if causal else len(k)

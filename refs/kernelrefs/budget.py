@@ -12,13 +12,15 @@ from torch import Tensor
 from kernelrefs.steps import blocks
 
 FINEST_UNIT = 2.0**-18  # float32 kernels differ by more than a rounding: long sums, fast exp
-ELEMENT_NOISE, ELEMENT_ROUNDINGS = 8, 4
+ELEMENT_NOISE = 8
+ELEMENT_ROUNDINGS = 4
 OVERALL_NOISE = 2.5  # a store that truncates has twice the error of one that rounds
 GAIN_NOISE = 4
 SHORT_ROW = 32
-# A row's errors can share one rounding, with which the baseline was merely lucky. So no row is
-# held to less than the relative noise of a typical row on average, or of a noisy one at worst.
-TYPICAL_ROW, NOISY_ROW = 0.5, 0.95
+# The baseline can be unusually accurate on one row by chance, so each row's limit has a minimum:
+# the relative noise of a typical row for its average, and of a noisy row for its worst element.
+TYPICAL_ROW = 0.5  # quantiles of the rows' relative noise
+NOISY_ROW = 0.95
 _FLOAT64_NOISE = 2.0**-44  # of the inputs' size: below this, a reference is a computed zero
 
 
@@ -45,6 +47,7 @@ class Verdict:
 
 
 def unit_roundoff(dtype: torch.dtype) -> float:
+    """Return the relative error that one rounding is allowed in `dtype`."""
     return max(torch.finfo(dtype).eps / 2, FINEST_UNIT)
 
 
@@ -69,7 +72,9 @@ class Budget:
         size, noise, bias = torch.zeros(3, len(self._rows), dtype=torch.float64)
         for block in self._blocks:
             exact, _, error = self._compare(_rows(baseline)[block], block)
-            size[block], noise[block], bias[block] = _rms(exact), _rms(error), _dot(error, exact)
+            size[block] = _rms(exact)
+            noise[block] = _rms(error)
+            bias[block] = _dot(error, exact)
 
         scale = max((_scale(x) for x in floats), default=0)
         is_zero = float(_rms(size)) <= scale * _FLOAT64_NOISE
@@ -86,7 +91,7 @@ class Budget:
             self._refuse_if_zeros_pass()
 
     def _row_noise(self, size: Tensor, noise: Tensor, floor: float, precision: float) -> Tensor:
-        """Per row, the error to be expected of a correct kernel: typically, and at worst."""
+        """Estimate each row's error in a correct kernel: typically, and at worst."""
         if self._rows.shape[1] < SHORT_ROW:  # too few elements to tell their noise
             noise = _rms(noise).expand_as(size)
         relative = (noise / size)[size > 0].sort().values.tolist() or [0.0]
@@ -106,6 +111,7 @@ class Budget:
             )
 
     def measure(self, output: Tensor) -> Verdict:
+        """Work out how much of the budget `output` uses."""
         rows = _rows(output)
         elements = torch.zeros(rows.shape, dtype=torch.float32)
         noise, bias = torch.zeros(2, len(rows), dtype=torch.float64)
@@ -114,7 +120,8 @@ class Budget:
             allowed = ELEMENT_NOISE * self._peak_noise[block, None]
             allowed = allowed + ELEMENT_ROUNDINGS * self._unit * exact.abs()
             elements[block] = (error.abs() / allowed).clamp(max=1e30).where(is_fair, math.inf)
-            noise[block], bias[block] = _rms(error), _dot(error, exact)
+            noise[block] = _rms(error)
+            bias[block] = _dot(error, exact)
         gain = abs(float(bias.sum()))
         return Verdict(
             elements.reshape(self.reference.shape),
@@ -123,7 +130,11 @@ class Budget:
         )
 
     def _compare(self, actual: Tensor, block: slice) -> tuple[Tensor, Tensor, Tensor]:
-        """The reference, where NaN and Inf are as they should be, and the error; all finite."""
+        """Compare a block of rows with the reference.
+
+        Returns the reference, a mask that is false where a NaN or Inf is misplaced, and the
+        error. The reference and the error are zero where they would not be finite.
+        """
         rounded = self._rows[block].to(self.dtype)
         exact = self._rows[block].where(rounded.isfinite(), 0)
         both_finite = rounded.isfinite() & actual.isfinite()
@@ -146,4 +157,5 @@ def _rms(x: Tensor) -> Tensor:
 
 
 def _scale(x: Tensor) -> float:
+    """Estimate the size of an input from its first elements."""
     return float(_rms(x.flatten()[: 1 << 16].double().nan_to_num(0, 0, 0)))

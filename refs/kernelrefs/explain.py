@@ -16,7 +16,7 @@ _TILES = (512, 256, 128, 64, 32, 16, 8)
 
 
 def explain(output: Tensor, reference: Tensor, verdict: Verdict, axes: Sequence[str] = ()) -> str:
-    """`axes` names the last axes, in the singular."""
+    """Describe how `output` is wrong. `axes` names the last axes, in the singular."""
     output = output.double()
     axes = list(axes or ("row", "column")[-output.ndim :])
     axes = [f"axis-{i} slice" for i in range(output.ndim - len(axes))] + axes
@@ -25,40 +25,49 @@ def explain(output: Tensor, reference: Tensor, verdict: Verdict, axes: Sequence[
     headline = f"{used:.3g} times the error budget ({clause})"
     if math.isinf(used):
         headline = "NaN or Inf in the wrong places"
-    if patterns := "; ".join(_patterns(output, reference, verdict.elements > 1, axes)):
+    wrong = verdict.elements > 1
+    patterns = "; ".join(_patterns(output, reference, wrong, axes))
+    if patterns:
         headline += f": {patterns}"
     place = ", ".join(f"{axis} {int(i)}" for axis, i in zip(axes, worst, strict=False))
     return (
         f"{headline}\n"
         f"worst element, at {place or 'the only place'}: "
         f"got {float(output[worst]):.8g}, expected {float(reference[worst]):.8g}\n"
-        f"{int((verdict.elements > 1).sum())} of {output.numel()} elements are over their limit"
+        f"{int(wrong.sum())} of {output.numel()} elements are over their limit"
     )
 
 
 def _patterns(output: Tensor, reference: Tensor, wrong: Tensor, axes: list[str]) -> Iterator[str]:
+    """Yield a phrase for each pattern that the `wrong` elements make."""
     for name, test in (("NaN", torch.isnan), ("infinite", torch.isinf)):
-        if count := int((test(output) & ~test(reference)).sum()):
-            yield f"{count} elements are {name}"
-        if count := int((test(reference) & ~test(output)).sum()):
-            yield f"{count} elements should be {name}"
+        unexpected = int((test(output) & ~test(reference)).sum())
+        if unexpected:
+            yield f"{unexpected} elements are {name}"
+        missing = int((test(reference) & ~test(output)).sum())
+        if missing:
+            yield f"{missing} elements should be {name}"
     if not output.any():
         yield "everything is zero"
         return
     for axis, name in enumerate(axes[: output.ndim]):
         is_zero = ~_along(output != 0, axis) & _along(wrong, axis)
-        if zeros := _span(is_zero, name):
+        zeros = _span(is_zero, name)
+        if zeros:
             yield f"{zeros} {'is' if is_zero.sum() == 1 else 'are'} zero"
             if not (_along(wrong, axis) & ~is_zero).any():
                 return
     places = [_place(_along(wrong, axis), name) for axis, name in enumerate(axes[: output.ndim])]
     finite = output.isfinite() & reference.isfinite()
     shape = _error_shape(output.where(finite, 0), reference.where(finite, 0), axes)
-    yield from filter(None, [shape] if shape.startswith("everything") else [*places, shape])
+    if not shape.startswith("everything"):
+        yield from filter(None, places)
+    if shape:
+        yield shape
 
 
 def _error_shape(output: Tensor, reference: Tensor, axes: list[str]) -> str:
-    """A scaling or a shift that accounts for nearly all of the error."""
+    """Describe a scaling or a shift that accounts for nearly all of the error, if one does."""
     error = output - reference
     if error.numel() < 16 or not reference.any():
         return ""
@@ -77,12 +86,12 @@ def _error_shape(output: Tensor, reference: Tensor, axes: list[str]) -> str:
 
 
 def _along(mask: Tensor, axis: int) -> Tensor:
-    """For each index of `axis`, whether any element there is set."""
+    """Tell, for each index of `axis`, whether any element there is set."""
     return mask.movedim(axis, 0).reshape(mask.shape[axis], -1).any(1)
 
 
 def _span(mask: Tensor, name: str) -> str:
-    """The set indices in words, if they are one run or only a few."""
+    """Put the set indices in words, if they are one run or only a few."""
     indices = mask.nonzero().flatten().tolist()
     if len(indices) == 1:
         return f"{name} {indices[0]}"
@@ -93,16 +102,20 @@ def _span(mask: Tensor, name: str) -> str:
 
 
 def _place(wrong: Tensor, name: str) -> str:
-    if wrong.all() or not (span := _span(wrong, name)):
+    """Say which part of one axis is wrong, if it is only a part."""
+    span = _span(wrong, name)
+    if wrong.all() or not span:
         return ""
-    first, length = int(wrong.nonzero()[0]), len(wrong)
-    if first and wrong[first:].all() and any(first == length - length % tile for tile in _TILES):
+    first = int(wrong.nonzero()[0])
+    length = len(wrong)
+    starts_last_tile = any(first == length - length % tile for tile in _TILES)
+    if first > 0 and starts_last_tile and wrong[first:].all():
         return f"only the last partial tile ({span})"
     return f"{span} only"
 
 
 def error_map(verdict: Verdict) -> str:
-    """A coarse picture: rows of digits, joined by "/". The last axis runs across.
+    """Draw a coarse picture: rows of digits, joined by "/". The last axis runs across.
 
     0 is under half of the limit, 1 is within it, and each further digit is four times as much.
     """

@@ -47,6 +47,7 @@ def gdn_prepare_h(
     chunk_size: int,
     decay_first: bool = False,
 ) -> tuple[Tensor, Tensor]:
+    """Return the state as each chunk starts, and the final state."""
     states = [h_initial]
     for keys, values, sums, solved in _chunks(chunk_size, k, v, g_cumsum[..., None], a_sol):
         updates = _updates(keys, values, sums, solved, states[-1], decay_first)
@@ -65,6 +66,7 @@ def gdn_fused_fwd(
     chunk_size: int,
     decay_first: bool = False,
 ) -> Tensor:
+    """Return each token's output, given the state as each chunk starts."""
     rows = []
     chunks = _chunks(chunk_size, q, k, v, g_cumsum[..., None], a_sol)
     for (queries, keys, values, sums, solved), h in zip(chunks, h_per_chunk.unbind(1), strict=True):
@@ -84,8 +86,10 @@ def gated_delta_rule(
     decay_first: bool,
     chunk_size: int = 64,
 ) -> tuple[Tensor, Tensor]:
-    """The four stages, a chunk at a time, which keeps what they hand on in the cache."""
-    g_cumsum, h, o = gdn_cumsum(g, chunk_size=chunk_size), h_initial.clone(), torch.empty_like(v)
+    """Run the four stages a chunk at a time, which keeps what they hand on in the cache."""
+    g_cumsum = gdn_cumsum(g, chunk_size=chunk_size)
+    h = h_initial.clone()
+    o = torch.empty_like(v)
     chunks = _chunks(chunk_size, q, k, v, beta[..., None], g_cumsum[..., None])
     places = o.transpose(1, 2).split(chunk_size, 2)
     for (queries, keys, values, betas, sums), rows in zip(chunks, places, strict=True):
@@ -130,7 +134,7 @@ def _updates(
 
 
 def _when_read(rows: Tensor, decay_first: bool) -> Tensor:
-    """From a row for each token once it has decayed the state, to one for when its key reads it."""
+    """Shift `rows` from just after each token's decay to when its key reads the state."""
     return rows if decay_first else pad(rows[..., :-1, :], (0, 0, 1, 0))
 
 
@@ -140,7 +144,7 @@ def _decay(sums: Tensor) -> Tensor:
 
 
 def _chunks(chunk_size: int, *tensors: Tensor) -> Iterator[list[Tensor]]:
-    """From (B, T, H, D) to chunks of (B, H, S, D), packed, since far strides thrash the cache."""
+    """Cut (B, T, H, D) into packed chunks of (B, H, S, D). Far strides would thrash the cache."""
     for chunks in zip(*(x.split(chunk_size, 1) for x in tensors), strict=True):
         yield [chunk.transpose(1, 2).contiguous() for chunk in chunks]
 

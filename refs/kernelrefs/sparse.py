@@ -15,17 +15,18 @@ def spmm(a: Tensor, b: Tensor) -> Tensor:
 
 
 def bsr_spmm(a: Tensor, b: Tensor, *, block_size: int) -> Tensor:
-    """The block size is the kernel's business: it does not change the product."""
+    """Multiply `a` by `b`. The block size matters only to the kernel."""
     return matmul(a, b)
 
 
 def screened_spmm(a: Tensor, diag: Tensor, b: Tensor, *, threshold: float) -> Tensor:
+    """Multiply by the entries a[i, j] for which |diag[i] diag[j]| is over `threshold`."""
     bound = diag.double().abs().sqrt()
     return matmul(a.where(bound[:, None] * bound > math.sqrt(threshold), 0), b)
 
 
 def expand_mask(block_mask: Tensor, block_size: int, length: int) -> Tensor:
-    """One entry per query and key, from one per block."""
+    """Expand a mask of blocks to one entry for each query and key."""
     block = torch.arange(length, device=block_mask.device) // block_size
     return block_mask[block][:, block]
 
@@ -33,7 +34,7 @@ def expand_mask(block_mask: Tensor, block_size: int, length: int) -> Tensor:
 def block_sparse_attention(
     q: Tensor, k: Tensor, v: Tensor, block_mask: Tensor, *, block_size: int, scale: float
 ) -> Tensor:
-    """A query that sees no key gives zeros."""
+    """Attend within the blocks of `block_mask`. A query that sees no key gives zeros."""
     return matmul(softmax(_scores(q, k, block_mask, block_size, scale))[0], v)
 
 
@@ -47,6 +48,7 @@ def block_sparse_attention_backward(
     block_size: int,
     scale: float,
 ) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the gradients of q, k and v."""
     # A softmax in separate steps, whose weights do not quite sum to 1. Gradients feel that.
     scores = _scores(q, k, block_mask, block_size, scale)
     powers = (scores - scores.amax(-1, keepdim=True).nan_to_num(neginf=0)).exp()
@@ -54,8 +56,10 @@ def block_sparse_attention_backward(
     # From the rounded output, as tiled kernels must, having no whole row of weights at hand.
     delta = wide(grad_out * matmul(weights, v)).sum(-1, keepdim=True).to(q.dtype)
     grad_scores = weights * (matmul(grad_out, v.T) - delta)
-    dq, dk = matmul(grad_scores, k) * scale, matmul(grad_scores.T, q) * scale
-    return dq, dk, matmul(weights.T, grad_out)
+    dq = matmul(grad_scores, k) * scale
+    dk = matmul(grad_scores.T, q) * scale
+    dv = matmul(weights.T, grad_out)
+    return dq, dk, dv
 
 
 def _scores(q: Tensor, k: Tensor, block_mask: Tensor, block_size: int, scale: float) -> Tensor:

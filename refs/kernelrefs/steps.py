@@ -12,10 +12,12 @@ BLOCK_ELEMENTS = 1 << 22
 
 
 def wide(x: Tensor) -> Tensor:
+    """Convert to the dtype that sums are taken in: float32, unless `x` is float64."""
     return x if x.dtype == torch.float64 else x.float()
 
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:
+    """Multiply in the wide dtype, and round as `summed` does."""
     return summed(wide(a) @ wide(b), a.shape[-1], a.dtype)
 
 
@@ -28,7 +30,7 @@ def add_product(total: Tensor, a: Tensor, b: Tensor) -> Tensor:
 
 
 def summed(total: Tensor, terms: int, dtype: torch.dtype) -> Tensor:
-    """A sum, rounded to `dtype`.
+    """Round a sum of `terms` terms to `dtype`.
 
     In float32, its error depends on the order of the terms, and this machine's may be a lucky
     one. So it loses the bits that adding them one by one would: half of log2(terms).

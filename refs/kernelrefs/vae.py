@@ -20,19 +20,20 @@ def conv2d_k3(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
 
 
 def _same_size_convolution(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """x is (Cin, H, W), and weight (Cout, Cin, k, k). One matmul per tap, in a single sum."""
-    (_, height, width), size = x.shape, weight.shape[-1]
-    padded, taps = pad(wide(x), [size // 2] * 4), wide(weight)
+    """Convolve x (Cin, H, W) with weight (Cout, Cin, k, k): a matmul per tap, in a single sum."""
+    _, height, width = x.shape
+    size = weight.shape[-1]
+    padded = pad(wide(x), [size // 2] * 4)
+    taps = wide(weight)
     total = padded.new_zeros(len(weight), height * width)
     for row, column in itertools.product(range(size), repeat=2):
         window = padded[:, row : row + height, column : column + width]
         total.addmm_(taps[:, :, row, column], window.flatten(1))
-    return (
-        summed(total, weight[0].numel(), x.dtype).reshape(-1, height, width) + bias[:, None, None]
-    )
+    rounded = summed(total, weight[0].numel(), x.dtype)
+    return rounded.reshape(-1, height, width) + bias[:, None, None]
 
 
 def vae_attention(q: Tensor, k: Tensor, v: Tensor, *, scale: float) -> Tensor:
-    """One head, no mask; all three are (S, D)."""
+    """Attend with one head and no mask. q, k and v are (S, D)."""
     weights = (softmax(matmul(q[rows], k.T) * scale)[0] for rows in blocks(len(q), len(k)))
     return torch.cat([matmul(block, v) for block in weights])

@@ -47,3 +47,23 @@ def test_a_wrong_shape_is_a_usage_error(small, shape, capsys):
         gdn_fixture.main([str(small), "--shape", shape])
     assert "six positive integers" in capsys.readouterr().err
     assert small.read_bytes() == before
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(small):
+    before = small.read_bytes()
+    shape, arrays = gdn_fixture.read(small)
+    del arrays["o"]
+    with pytest.raises(KeyError):
+        gdn_fixture.write(small, shape, arrays)
+    assert small.read_bytes() == before
+    assert list(small.parent.iterdir()) == [small]
+
+
+def test_it_writes_through_a_link_with_the_usual_permissions(small):
+    link = small.with_name("link.bin")
+    link.symlink_to(small)
+    usual = small.with_name("usual")
+    usual.touch()
+    gdn_fixture.main([str(link), "--shape", "1,1,1,1,1,1"])
+    assert gdn_fixture.read(small)[0] == (1, 1, 1, 1, 1, 1)
+    assert small.stat().st_mode == usual.stat().st_mode
