@@ -29,7 +29,7 @@ def test_varlen_attention_asm(case: Case, dtype: torch.dtype) -> None:
 
 @on_cases_of(_ASM_CASES)
 def test_entry_points_agree(case: Case, dtype: torch.dtype) -> None:
-    """Bit for bit, since the public one must route to the same kernel."""
+    """Compare the entry points bit for bit, since both must reach the same kernel."""
     if not case.options.get("causal", True):
         raise Unsupported("the public entry point promises this route only with a causal mask")
     direct, public = (
@@ -45,7 +45,7 @@ def test_entry_points_agree(case: Case, dtype: torch.dtype) -> None:
 
 @on_cases_of(VARLEN_ATTENTION.only(cases=["d64-ungrouped"], dtypes=[torch.bfloat16]))
 def test_lse_layout_without_ck(case: Case, dtype: torch.dtype) -> None:
-    """aiter reads ENABLE_CK as it is imported, so this takes a process of its own."""
+    """Check attention with ENABLE_CK=0, in a new process, since aiter reads it on import."""
     backends.kernel("varlen_attention", dtype)
     if get_gfx_runtime() == "gfx1250":
         raise Unsupported("on gfx1250, the calls that are safe never reach that route")

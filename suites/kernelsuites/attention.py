@@ -26,11 +26,13 @@ def varlen_inputs(
     scale: float | None = None,
     logits: str = "normal",
 ) -> Call:
-    scale, key_lengths = scale or head**-0.5, key_lengths or lengths
-    shapes = (sum(lengths), heads[0], head), (sum(key_lengths), heads[1], head)
+    scale = scale or head**-0.5
+    key_lengths = key_lengths or lengths
+    q_shape = (sum(lengths), heads[0], head)
+    k_shape = (sum(key_lengths), heads[1], head)
     offsets = ([0, *itertools.accumulate(each)] for each in (lengths, key_lengths))
     return Call(
-        *attention_tensors(draw, *shapes, scale, logits),
+        *attention_tensors(draw, q_shape, k_shape, scale, logits),
         *(torch.tensor(each, dtype=torch.int32) for each in offsets),
         scale=scale,
         causal=causal,
@@ -42,10 +44,11 @@ def varlen_flops(call: Call) -> float:
     q, _, _, cu_q, cu_k = call.args
     pairs = 0
     for queries, keys in zip(cu_q.diff().tolist(), cu_k.diff().tolist(), strict=True):
-        seeing = min(queries, keys)
-        pairs += (
-            seeing * keys - seeing * (seeing - 1) // 2 if call.kwargs["causal"] else queries * keys
-        )
+        if call.kwargs["causal"]:
+            seeing = min(queries, keys)  # the queries that see any key
+            pairs += seeing * keys - seeing * (seeing - 1) // 2
+        else:
+            pairs += queries * keys
     return float(4 * pairs * q[0].numel())
 
 
@@ -53,7 +56,7 @@ SINK = (0.5, 2.0)
 
 
 def _usual_pair(name: str, **options: Any) -> list[Case]:
-    """Head size 64 with a sink, and 128 without: the two that aiter has kernels for."""
+    """Make the two cases that aiter has kernels for: head size 64 with a sink, and 128 without."""
     return [
         Case(f"d64-sink-{name}", head=64, sink=SINK, **options),
         Case(f"d128-{name}", head=128, **options),
@@ -61,8 +64,10 @@ def _usual_pair(name: str, **options: Any) -> list[Case]:
 
 
 def _large(head: int, heads: tuple[int, int], lengths: list[int], **options: Any) -> Case:
-    name = f"d{head}{'-sink' * (head == 64)}-{heads[0]}over{heads[1]}-{'+'.join(map(str, lengths))}"
+    """Make a case for the full tier. With head size 64 it has a sink."""
     sink = SINK if head == 64 else None
+    kind = f"d{head}-sink" if sink else f"d{head}"
+    name = f"{kind}-{heads[0]}over{heads[1]}-{'+'.join(map(str, lengths))}"
     return Case(name, tier="full", head=head, heads=heads, lengths=lengths, sink=sink, **options)
 
 

@@ -41,7 +41,8 @@ def norm_inputs(
         rows, columns = shape
         x *= torch.logspace(-1, 1, rows)[:, None] * torch.linspace(1, 8, columns)
     if special:
-        x[2], residual[2], x[5, -1] = 0, 0, torch.nan
+        x[2] = residual[2] = 0
+        x[5, -1] = torch.nan
     return Call(*draw.rounded(x, residual, 1 + 0.3 * draw.normal(shape[1])), eps=eps)
 
 
@@ -52,10 +53,14 @@ def gate_inputs(
     mean: float = 0,
     special: bool = False,
 ) -> Call:
-    gate, up = size * draw.normal(*shape) + mean, 0.5 * draw.normal(*shape)
+    gate = size * draw.normal(*shape) + mean
+    up = 0.5 * draw.normal(*shape)
     if special:
-        gate[1], gate[2, 7], up[3, 5] = 0, torch.nan, torch.nan
-        gate[4, :2], up[4, 0], up[4, 1] = 1, torch.inf, -torch.inf
+        gate[1] = 0
+        gate[2, 7] = up[3, 5] = torch.nan
+        gate[4, :2] = 1
+        up[4, 0] = torch.inf
+        up[4, 1] = -torch.inf
     return Call(*draw.rounded(gate, up))
 
 
@@ -100,7 +105,7 @@ test_mul = conformance(MUL)
 
 @on_cases_of(replace(SWIGLU, cases=SHAPES[:4]))
 def test_swiglu_against_separate(case: Case, dtype: torch.dtype) -> None:
-    """Both must fit one budget. They cannot be equal: one rounds once, and the other twice."""
+    """Hold fused and separate SwiGLU to one budget. One rounds once, and the other twice."""
     __tracebackhide__ = True
     swiglu, silu, mul = (backends.kernel(op, dtype) for op in ("swiglu", "silu", "mul"))
 

@@ -27,7 +27,7 @@ def sequence(
     mean: float = 0,
     beta_logit: float = 0,
 ) -> dict[str, Tensor]:
-    """`shape` is B, T, H, DK, DV. Keys that are alike make the solve matter."""
+    """Draw the rule's inputs. `shape` is B, T, H, DK, DV. Alike keys make the solve matter."""
     b, t, h, dk, dv = shape
     noise = draw.normal(b, t, h)
     g = {
@@ -38,14 +38,15 @@ def sequence(
         "resets": torch.where(noise > 1.5, -60, -0.01 * noise.abs()),
     }[gates]
     k = functional.normalize(draw.normal(b, t, h, dk) + likeness, dim=-1)
-    q, v = 0.5 * draw.normal(b, t, h, dk), 0.5 * draw.normal(b, t, h, dv) + mean
+    q = 0.5 * draw.normal(b, t, h, dk)
+    v = 0.5 * draw.normal(b, t, h, dv) + mean
     q, k, v, h_initial = draw.rounded(q, k, v, state * draw.normal(b, h, dk, dv))
     beta = (draw.normal(b, t, h) + beta_logit).sigmoid()
     return {"q": q, "k": k, "v": v, "g": g, "beta": beta, "h_initial": h_initial}
 
 
 def stage_inputs(names: str, draw: Draw, chunk_size: int = 64, **options: Any) -> Call:
-    """What the earlier stages give in float64, rounded."""
+    """Make one stage's inputs, `names`, by running the earlier stages in float64 and rounding."""
     given = sequence(draw, **options)
     given["g_cumsum"] = gdn.gdn_cumsum(given["g"].double(), chunk_size=chunk_size).float()
     if "a_sol" in names:
@@ -61,7 +62,7 @@ def stage_inputs(names: str, draw: Draw, chunk_size: int = 64, **options: Any) -
 def rule_inputs(
     draw: Draw, decay_first: bool = False, chunk_size: int = 64, **options: Any
 ) -> Call:
-    """The whole rule takes no chunk size; cases have one for the sake of the stages."""
+    """Make the whole rule's inputs. It ignores `chunk_size`, which cases have for the stages."""
     return Call(*sequence(draw, **options).values(), decay_first=decay_first)
 
 
@@ -83,7 +84,8 @@ CASES = [
     Case("1x192x16-dk128", shape=(1, 192, 16, 128, 128), state=0, tier="full", timed=True),
     Case("1x2048x4-dk128", shape=(1, 2048, 4, 128, 128), gates="learnt", tier="full"),
 ]
-TOKENS, STATE = ("batch", "token", "head", "column"), ("batch", "head", "row", "column")
+TOKENS = ("batch", "token", "head", "column")
+STATE = ("batch", "head", "row", "column")
 
 
 def _stage(reference: Any, names: str, outputs: dict[str, tuple[str, ...]]) -> Op:

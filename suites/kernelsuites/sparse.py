@@ -25,7 +25,9 @@ def spmm_inputs(
     nan: bool = False,
 ) -> Call:
     m, k, n = shape
-    a = (size * draw.normal(m, k) + mean) * (draw.uniform(m, k) < density)
+    values = size * draw.normal(m, k) + mean
+    is_stored = draw.uniform(m, k) < density
+    a = torch.where(is_stored, values, values * 0)  # a dropped entry keeps its sign, as -0.0
     if empty_rows:
         a[0] = a[-1] = a[10:30] = a[:, -1] = 0
     if nan:
@@ -98,15 +100,19 @@ def attention_inputs(
 
 
 def backward_inputs(draw: Draw, mean: float = 0, tied: bool = False, **options: Any) -> Call:
-    """A `mean` in grad_out makes dv a sum that does not cancel; v `tied` to k does so for dq."""
+    """Make attention's inputs, and an upstream gradient.
+
+    A `mean` in that gradient makes dv a sum that does not cancel. v `tied` to k does so for dq.
+    """
     call = attention_inputs(draw, **options)
     if tied:
         call.args[2].copy_(call.args[1])
-    return Call(*call.args, *draw.rounded(draw.normal(*call.args[0].shape) + mean), **call.kwargs)
+    grad_out = draw.normal(*call.args[0].shape) + mean
+    return Call(*call.args, *draw.rounded(grad_out), **call.kwargs)
 
 
 def product_flops(call: Call) -> float:
-    """Of the entries that are not zero; the screened product's are all counted."""
+    """Count the operations on entries that are not zero, including those that are screened out."""
     return float(2 * call.args[0].count_nonzero() * call.args[-1].shape[1])
 
 

@@ -39,7 +39,8 @@ def target() -> str:
     return name
 
 
-def _builds(op: Op) -> object:
+def _build_test(op: Op) -> object:
+    """Make the test that compiles every kernel that `op` launches."""
     cases = {case.name: case for case in op.cases}
 
     @pytest.mark.parametrize("dtype", op.dtypes, ids=dtype_name)
@@ -51,7 +52,8 @@ def _builds(op: Op) -> object:
         most = {figure: max(build[figure] for build in builds) for figure in builds[0]}
         properties.current.update({figure: str(value) for figure, value in most.items()})
         properties.current["backend"] = backend.__name__
-        if (needed := most["shared_memory"]) > _CHIP.shared_memory:
+        needed = most["shared_memory"]
+        if needed > _CHIP.shared_memory:
             limit = f"{target()} has {_CHIP.shared_memory}"
             pytest.fail(f"needs {needed} bytes of shared memory, and {limit}", pytrace=False)
 
@@ -59,4 +61,4 @@ def _builds(op: Op) -> object:
 
 
 _CHIP = compiler.CHIPS[target()]
-globals().update({f"test_{op.name}": _builds(op) for op in _BUILDS})
+globals().update({f"test_{op.name}": _build_test(op) for op in _BUILDS})

@@ -20,6 +20,7 @@ _COARSEST_PRECISION = 2.0**-8  # bfloat16's
 
 
 def configured() -> list[ModuleType]:
+    """Import the backends that the column names, in order."""
     names = list(filter(None, os.environ.get("KERNELGRID_BACKEND", "").split(",")))
     if not names:
         raise LookupError(
@@ -30,7 +31,7 @@ def configured() -> list[ModuleType]:
 
 
 def kernel(op: str, dtype: torch.dtype) -> Kernel:
-    """Also records who serves the op, and on what, with the running test."""
+    """Find the kernel for `op`, and record its backend and device with the running test."""
     backends = configured()
     backend = next((module for module in backends if callable(getattr(module, op, None))), None)
     if backend is None:
@@ -54,7 +55,7 @@ def kernel(op: str, dtype: torch.dtype) -> Kernel:
 
 
 def composed(function: Callable[..., Any], parts: Sequence[Kernel]) -> Kernel:
-    """A kernel that is made of others, and promises no more than they do."""
+    """Make a kernel of others. It promises no more than they do."""
     return Kernel(function, parts[0].device, max(part.precision for part in parts))
 
 

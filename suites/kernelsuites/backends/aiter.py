@@ -60,7 +60,7 @@ def need_assembly_kernel(
 def varlen_attention(
     *inputs: Tensor, scale: float, causal: bool, sink: Tensor | None
 ) -> tuple[Tensor, Tensor]:
-    """Through the public entry point, whose lse is documented as (heads, tokens)."""
+    """Call the public entry point, whose lse is documented as (heads, tokens)."""
     q, k, v, cu_q, cu_k = (x.contiguous() for x in inputs)
     _need_half_precision(q)
     if get_gfx_runtime() == "gfx1250":
@@ -79,7 +79,7 @@ def varlen_attention(
 def varlen_attention_asm(
     *inputs: Tensor, scale: float, causal: bool, sink: Tensor | None
 ) -> tuple[Tensor, Tensor]:
-    """Straight to the assembly kernels, whose lse is (tokens, heads, 1)."""
+    """Call the assembly kernels directly. Their lse is (tokens, heads, 1)."""
     q, _, _, cu_q, cu_k = inputs
     need_assembly_kernel(q, cu_k, causal, sink)
     sink = None if sink is None else sink.contiguous()

@@ -31,5 +31,5 @@ def geglu(gate: Tensor, up: Tensor) -> Tensor:
 
 
 def health() -> None:
-    """A dead context fails any round trip."""
+    """Raise if the CUDA context is dead, which fails any round trip."""
     to_tensor(to_array(torch.zeros(1)))

@@ -16,7 +16,7 @@ RUNS_ON = "cuda" if IS_NATIVE else "cpu"
 
 
 def to_array(x: Tensor) -> Any:
-    """It takes NumPy's uint16 for bfloat16, and gives that back."""
+    """Convert to a PyGPUkit array. It takes NumPy's uint16 for bfloat16, and gives that back."""
     return pygpukit.from_numpy((x.view(torch.uint16) if x.dtype == torch.bfloat16 else x).numpy())
 
 

@@ -53,7 +53,8 @@ def bsr_spmm(a: Tensor, b: Tensor, *, block_size: int) -> Tensor:
 
 
 def screened_spmm(a: Tensor, diag: Tensor, b: Tensor, *, threshold: float) -> Tensor:
-    return (a * (torch.outer(diag, diag).abs().sqrt() > math.sqrt(threshold))) @ b
+    is_kept = torch.outer(diag, diag).abs().sqrt() > math.sqrt(threshold)
+    return (a * is_kept.to(a.dtype)) @ b
 
 
 def block_sparse_attention(
@@ -89,7 +90,7 @@ def varlen_attention(
     causal: bool,
     sink: Tensor | None,
 ) -> tuple[Tensor, Tensor]:
-    """A head at a time, with the sink as one more column of scores."""
+    """Attend a head at a time, with the sink as one more column of scores."""
     out, lse = torch.empty_like(q), torch.empty(q.shape[:2])
     for queries, keys in zip(spans(cu_seqlens_q), spans(cu_seqlens_k), strict=True):
         rows, columns = len(q[queries]), len(k[keys])
@@ -101,6 +102,7 @@ def varlen_attention(
             key, value = (functional.pad(x[keys, kv_head].float(), (0, 0, 0, 1)) for x in (k, v))
             mask[:, -1] = -torch.inf if sink is None else sink[head]
             scores = torch.addmm(mask, q[queries, head].float(), key.T, alpha=scale)
-            lse[queries, head] = total = scores.logsumexp(-1)
+            total = scores.logsumexp(-1)
+            lse[queries, head] = total
             out[queries, head] = (scores.softmax(-1) @ value).where(total[:, None] != -torch.inf, 0)
     return out, lse

@@ -33,7 +33,7 @@ def gdn_cumsum(g: Tensor, *, chunk_size: int) -> Tensor:
 
 
 def gdn_kkt_solve(k: Tensor, beta: Tensor, g_cumsum: Tensor, *, chunk_size: int) -> Tensor:
-    """By forward substitution."""
+    """Solve each chunk's triangular system by forward substitution."""
     solved, keys = torch.zeros(*beta.shape, chunk_size), k.float()
     for t in range(k.shape[1]):
         earlier = slice(t - t % chunk_size, t)
@@ -72,12 +72,13 @@ def gdn_fused_fwd(
 
 
 def _walk(*chunk: Tensor) -> tuple[Tensor, Tensor]:
-    """Through one chunk from the state h, with the updates that a_sol gives."""
+    """Step through one chunk from the state h. Returns the outputs, and the state at its end."""
     q, k, v, sums, a_sol, h = chunk
     before = pad(sums, (0, 0, 1, -1))
     fresh = v - before.exp()[..., None] * torch.einsum("bthk,bhkv->bthv", k, h)
     updates = torch.einsum("bths,bshv->bthv", a_sol[..., : k.shape[1]], fresh)
-    decays, out = (sums - before).exp(), torch.empty_like(v)
+    decays = (sums - before).exp()
+    out = torch.empty_like(v)
     for t in range(k.shape[1]):
         h = decays[:, t, :, None, None] * h + k[:, t, :, :, None] * updates[:, t, :, None]
         out[:, t] = (q[:, t, :, None] @ h)[:, :, 0]

@@ -16,7 +16,7 @@ _BLOCK = 128
 
 # trnsparse reads both once, as it is imported. Without the first, it hides any kernel's error.
 os.environ["TRNSPARSE_REQUIRE_NKI"] = "1"
-os.environ["TRNSPARSE_USE_SIMULATOR"] = f"{_IS_SIMULATED:d}"
+os.environ["TRNSPARSE_USE_SIMULATOR"] = "1" if _IS_SIMULATED else "0"
 
 import trnsparse  # noqa: E402
 from trnsparse.nki import dispatch  # noqa: E402

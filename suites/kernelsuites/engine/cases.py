@@ -30,12 +30,15 @@ class Call:
         return [x for x in (*self.args, *self.kwargs.values()) if isinstance(x, Tensor)]
 
     def map(self, change: Callable[[Tensor], Tensor]) -> Call:
+        """Return this call with `change` applied to each tensor."""
+
         def changed(x: Any) -> Any:
             return change(x) if isinstance(x, Tensor) else x
 
         return Call(*map(changed, self.args), **{k: changed(v) for k, v in self.kwargs.items()})
 
     def to(self, function: Callable[..., Any]) -> Any:
+        """Call `function` with these arguments."""
         return function(*self.args, **self.kwargs)
 
 
@@ -47,7 +50,7 @@ class Draw:
         self._generator = np.random.default_rng([zlib.crc32(name.encode()), seed])
 
     def normal(self, *shape: int) -> Tensor:
-        """In float32, for a case to shape before it rounds them."""
+        """Draw normal values in float32, for a case to shape before it rounds them."""
         return torch.from_numpy(self._generator.standard_normal(shape, dtype=np.float32))
 
     def uniform(self, *shape: int) -> Tensor:
@@ -78,8 +81,10 @@ class Case:
         self.options = options
 
     def variant(self, prefix: str, **options: Any) -> Case:
+        """Copy this case, with `prefix` before its name, and further options."""
         changed = copy.copy(self)
-        changed.name, changed.options = f"{prefix}-{self.name}", self.options | options
+        changed.name = f"{prefix}-{self.name}"
+        changed.options = self.options | options
         return changed
 
 
@@ -88,6 +93,8 @@ LAYOUTS = [Case("strided", layout="strided"), Case("transposed", layout="transpo
 
 @dataclass(frozen=True, eq=False)
 class Op:
+    """An operation to test: its reference, a maker of inputs, and the cases to try."""
+
     reference: Callable[..., Any]
     inputs: Callable[..., Call]
     cases: Sequence[Case]
@@ -100,10 +107,12 @@ class Op:
         return self.reference.__name__
 
     def only(self, *, cases: Sequence[str] = (), dtypes: Sequence[torch.dtype] = ()) -> Op:
+        """Narrow this op to some of its cases or dtypes."""
         kept = [case for case in self.cases if not cases or case.name in cases]
         return replace(self, cases=kept, dtypes=dtypes or self.dtypes)
 
     def cases_in(self, tier: str) -> list[tuple[Case, torch.dtype]]:
+        """List each case that runs in `tier`, once for each of its dtypes."""
         cases = (case for case in self.cases if TIERS.index(case.tier) <= TIERS.index(tier))
         return [(case, dtype) for case in cases for dtype in case.dtypes if dtype in self.dtypes]
 

@@ -34,13 +34,17 @@ def as_tuple(result: Any) -> tuple[Any, ...]:
 
 
 def pool(draws: Sequence[Sequence[Tensor]]) -> list[Tensor]:
-    """Each output over all draws, along a new first axis if there are several."""
-    return [torch.stack(parts) for parts in zip(*draws, strict=True)] if draws[1:] else [*draws[0]]
+    """Stack each output over all draws, along a new first axis if there are several."""
+    if len(draws) == 1:
+        return list(draws[0])
+    return [torch.stack(parts) for parts in zip(*draws, strict=True)]
 
 
 def budgets_for(
     op: Callable[..., Any], calls: Sequence[Call], precision: float = 0
 ) -> list[Budget]:
+    """Run `op` in float64 and in the inputs' own dtype, and make a budget for each output."""
+
     def widen(x: Tensor) -> Tensor:
         return x.to(torch.float64, copy=True) if x.is_floating_point() else x.clone()
 
@@ -57,7 +61,7 @@ def budgets_for(
 def well_formed(
     result: Any, names: Sequence[str], forms: Sequence[tuple[torch.Size, torch.dtype]]
 ) -> list[Tensor]:
-    """The outputs, copied to the CPU, provided that they have the right shapes and dtypes."""
+    """Check the outputs' number, shapes and dtypes, and return copies of them on the CPU."""
     __tracebackhide__ = True
     outputs = as_tuple(result)
     if len(outputs) != len(names):
@@ -73,6 +77,7 @@ def well_formed(
 
 
 def judge(outputs: Sequence[Tensor], budgets: Sequence[Budget], names: Outputs) -> float:
+    """Raise AssertionError if an output is over its budget. Returns the largest share used."""
     __tracebackhide__ = True
     verdicts = [budget.measure(output) for output, budget in zip(outputs, budgets, strict=True)]
     worst = max(verdicts, key=lambda verdict: verdict.used)

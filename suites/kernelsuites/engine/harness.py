@@ -19,6 +19,7 @@ Test = TypeVar("Test", bound=Callable[..., None])
 
 
 def tier() -> str:
+    """Return the tier that the column asks for."""
     name = os.environ.get("KERNELGRID_TIER", "smoke")
     if name not in TIERS:
         raise ValueError(f"KERNELGRID_TIER is {name!r}. Choose from: {', '.join(TIERS)}.")
@@ -26,14 +27,17 @@ def tier() -> str:
 
 
 def is_simulated() -> bool:
-    """A simulator's time says nothing of a chip's, even where the column forgets to say so."""
+    """Tell whether kernels run in a simulator, even where the column forgets to say so."""
     switches = (os.environ.get(name, "0") for name in ("TRITON_INTERPRET", "NKI_SIMULATOR"))
     evidence = os.environ.get("KERNELGRID_EVIDENCE", "host")
     return evidence not in ("device", "host") or any(value not in ("", "0") for value in switches)
 
 
 def on_cases_of(op: Op) -> Callable[[Test], Test]:
-    """For a test that takes `case` and `dtype`. Its module must import `pytest_generate_tests`."""
+    """Mark a test that takes `case` and `dtype`, so that it runs on each case of `op`.
+
+    Its module must import `pytest_generate_tests`.
+    """
 
     def mark(test: Test) -> Test:
         vars(test)["op"] = op
@@ -43,7 +47,7 @@ def on_cases_of(op: Op) -> Callable[[Test], Test]:
 
 
 def conformance(op: Op) -> Callable[[Case, torch.dtype], None]:
-    """The test that every op gets."""
+    """Make the test that every op gets."""
 
     @on_cases_of(op)
     def test(case: Case, dtype: torch.dtype) -> None:

@@ -16,7 +16,10 @@ from kernelsuites.engine.cases import Call, Case, Draw, Layout, Op, dtype_name
 from kernelsuites.engine.compare import as_tuple, budgets_for, judge, pool, well_formed
 
 # An output with fewer elements or rows than this says too little about its own noise.
-_ENOUGH_ELEMENTS, _ENOUGH_ROWS, _MOST_DRAWS = 256, 8, 16
+_ENOUGH_ELEMENTS = 256
+_ENOUGH_ROWS = 8
+_MOST_DRAWS = 16
+_LARGE_INPUT = 1 << 16  # elements; from here on, one draw is taken to be enough
 _REPEATS = 3
 
 
@@ -31,11 +34,13 @@ class Kernel:
     synchronize: Callable[[], object] = lambda: None
 
     def call(self, *args: Any, **kwargs: Any) -> Any:
-        """For inputs that come from another kernel, which may be on another device."""
+        """Call the kernel on inputs that may come from another kernel, on another device."""
         return Call(*args, **kwargs).map(lambda x: x.to(self.device)).to(self.function)
 
 
 class Trial:
+    """The inputs of one case of an op, and the checks on what a kernel makes of them."""
+
     def __init__(self, op: Op, case: Case, dtype: torch.dtype, seed: int = 0) -> None:
         self.op = op
         self.case = case
@@ -48,10 +53,10 @@ class Trial:
 
     @functools.cached_property
     def calls(self) -> list[Call]:
-        """One call; or, where the outputs are tiny, several to pool."""
+        """The calls to make: one, or several to pool where the outputs are tiny."""
         draw = Draw(f"{self.op.name} {self.case.name}", self.dtype, self._seed)
         calls = [self.op.inputs(draw, **self.case.options)]
-        if sum(x.numel() for x in calls[0].tensors) < 1 << 16:
+        if sum(x.numel() for x in calls[0].tensors) < _LARGE_INPUT:
             output = as_tuple(calls[0].to(self.op.reference))[0]
             rows = math.prod(output.shape[:-1])
             wanted = max(_ENOUGH_ELEMENTS / max(1, output.numel()), _ENOUGH_ROWS / max(1, rows))
@@ -64,29 +69,43 @@ class Trial:
         __tracebackhide__ = True
         # The kernel goes first, or memory that it leaves unwritten could hold the baseline.
         results = [self._call(kernel, call) for call in self.calls]
-        if kernel.precision not in self._budgets:
-            budgets = budgets_for(self.op.reference, self.calls, kernel.precision)
-            self._budgets[kernel.precision] = budgets
-        budgets = self._budgets[kernel.precision]
-        names, pooled = list(self.op.outputs), len(self.calls) > 1
-        forms = [(budget.reference.shape[pooled:], budget.dtype) for budget in budgets]
+        budgets = self._budgets_at(kernel.precision)
+        names = list(self.op.outputs)
+        forms = [(self._shape_of_one_draw(budget), budget.dtype) for budget in budgets]
         draws = [well_formed(result, names, forms) for result in results]
-        axes = {
-            name: ("draw",) * pooled + tuple(axes or ("row", "column"))
-            for name, axes in self.op.outputs.items()
-        }
-        used = judge(pool(draws), budgets, axes)
-        for _ in range(_REPEATS if kernel.is_repeatable else 0):
-            again = well_formed(self._call(kernel, self.calls[0]), names, forms)
-            for name, first, later in zip(names, draws[0], again, strict=True):
-                if not _same_bits(first, later):
-                    raise AssertionError(f"{name} differs between two calls with the same inputs")
+        used = judge(pool(draws), budgets, self._axis_names())
+        if kernel.is_repeatable:
+            for _ in range(_REPEATS):
+                again = well_formed(self._call(kernel, self.calls[0]), names, forms)
+                _assert_repeated(names, draws[0], again)
         return used
 
     def placed(self, call: Call, device: str) -> Call:
+        """Copy a call's tensors to `device`, in the case's layout."""
         return call.map(lambda x: _lay_out(x, self.case.layout, device))
 
+    @property
+    def _is_pooled(self) -> bool:
+        return len(self.calls) > 1
+
+    def _budgets_at(self, precision: float) -> list[Budget]:
+        if precision not in self._budgets:
+            self._budgets[precision] = budgets_for(self.op.reference, self.calls, precision)
+        return self._budgets[precision]
+
+    def _shape_of_one_draw(self, budget: Budget) -> torch.Size:
+        shape = budget.reference.shape
+        return shape[1:] if self._is_pooled else shape
+
+    def _axis_names(self) -> dict[str, tuple[str, ...]]:
+        """Name the axes of each output, once its draws are pooled."""
+        first = ("draw",) if self._is_pooled else ()
+        return {
+            name: first + tuple(axes or ("row", "column")) for name, axes in self.op.outputs.items()
+        }
+
     def _call(self, kernel: Kernel, call: Call) -> Any:
+        """Call the kernel, check that it left its inputs alone, and return its outputs."""
         __tracebackhide__ = True
         placed = self.placed(call, kernel.device)
         result = placed.to(kernel.function)
@@ -102,8 +121,15 @@ class Trial:
         return [x.detach().to("cpu", copy=True) if isinstance(x, Tensor) else x for x in outputs]
 
 
+def _assert_repeated(names: list[str], first: list[Tensor], later: list[Tensor]) -> None:
+    __tracebackhide__ = True
+    for name, one, other in zip(names, first, later, strict=True):
+        if not _same_bits(one, other):
+            raise AssertionError(f"{name} differs between two calls with the same inputs")
+
+
 def _lay_out(x: Tensor, layout: Layout, device: str) -> Tensor:
-    """A private copy of `x`. Its layout is made on the device, since moving it would undo that."""
+    """Copy `x` to `device`. Its layout is made there, since moving it would undo that."""
     if layout == "transposed":
         return x.transpose(0, -1).contiguous().to(device, copy=True).transpose(0, -1)
     if layout == "contiguous" or not x.is_floating_point():

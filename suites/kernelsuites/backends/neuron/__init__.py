@@ -38,15 +38,17 @@ def _need_its_dtype(module: Any, x: Tensor) -> None:
 
 
 def _padded(x: Tensor, rows: int, columns: int) -> Tensor:
-    """With zeros, up to multiples of `rows` and `columns`."""
+    """Pad with zeros, up to multiples of `rows` and `columns`."""
     return pad(x, (0, -x.shape[1] % columns, 0, -x.shape[0] % rows))
 
 
 def _convolve(kernel: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """The kernel gets a block of rows for each tap: row (3 kh + kw) Cin + c, with Cin padded."""
+    """Convolve as a product with a block of rows for each tap: (3 kh + kw) Cin + c, Cin padded."""
     _need_its_dtype(_CONV2D, x)
-    (_, height, width), size = x.shape, weight.shape[-1]
-    framed, taps = pad(x, [size // 2] * 4), list(itertools.product(range(size), repeat=2))
+    _, height, width = x.shape
+    size = weight.shape[-1]
+    framed = pad(x, [size // 2] * 4)
+    taps = list(itertools.product(range(size), repeat=2))
     windows = (framed[:, kh : kh + height, kw : kw + width].flatten(1) for kh, kw in taps)
     shifted = torch.cat([_padded(window, _CHANNELS, _POSITIONS) for window in windows])
     slices = torch.cat([_padded(weight[:, :, kh, kw].T, _CHANNELS, _CHANNELS) for kh, kw in taps])
@@ -67,9 +69,10 @@ def vae_attention(q: Tensor, k: Tensor, v: Tensor, *, scale: float) -> Tensor:
     length, depth = q.shape
     # The kernel takes no mask, and a key of zeros would score 0 and draw weight. So one spare
     # channel gives the padded keys a score too low to count.
-    spare = int(length % _POSITIONS > 0)
+    spare = 1 if length % _POSITIONS else 0
     q, k, v = (_padded(pad(x, (0, spare)), _POSITIONS, _CHANNELS) for x in (q, k, v))
     if spare:
-        q[:, depth], k[length:, depth] = _FAR, -_FAR
+        q[:, depth] = _FAR
+        k[length:, depth] = -_FAR
     inputs = q.T[None], k.T[None], v[None], torch.eye(_CHANNELS, dtype=q.dtype)
     return launch(_ATTENTION.vae_self_attention, *inputs, softmax_scale=scale)[:length, 0, :depth]

@@ -12,14 +12,17 @@ from torch import Tensor
 
 IS_SIMULATED = os.environ.get("KERNELGRID_EVIDENCE") == "simulator"
 
-for _name in () if IS_SIMULATED else ("NKI_SIMULATOR", "TORCH_NEURONX_COMPILE_ONLY"):
-    if os.environ.get(_name, "0") != "0":
-        raise ImportError(f"{_name} is set, so no kernel would run on the device")
+if not IS_SIMULATED:
+    for _name in ("NKI_SIMULATOR", "TORCH_NEURONX_COMPILE_ONLY"):
+        if os.environ.get(_name, "0") != "0":
+            raise ImportError(f"{_name} is set, so no kernel would run on the device")
 
 
 def launch(kernel: Any, *args: Any, **options: Any) -> Tensor:
-    """Tensors go in and come out on the CPU."""
-    return (_simulate if IS_SIMULATED else _run_on_device)(kernel, args, options)
+    """Run `kernel`. Tensors go in and come out on the CPU."""
+    if IS_SIMULATED:
+        return _simulate(kernel, args, options)
+    return _run_on_device(kernel, args, options)
 
 
 def _run_on_device(kernel: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Tensor:
@@ -28,8 +31,10 @@ def _run_on_device(kernel: Any, args: tuple[Any, ...], options: dict[str, Any]) 
     torch_neuronx.clear_op_tracking()
     placed = (x.contiguous().to("neuron") if isinstance(x, Tensor) else x for x in args)
     out: Tensor = torch_neuronx.wrap_nki(kernel)(*placed, **options)
-    device, out = out.device.type, out.cpu()
-    if (fallen := torch_neuronx.get_fallback_ops()) or device != "neuron":
+    device = out.device.type
+    out = out.cpu()
+    fallen = torch_neuronx.get_fallback_ops()
+    if fallen or device != "neuron":
         raise RuntimeError(f"torch-neuronx fell back to the CPU: {fallen or f'output on {device}'}")
     return out
 
@@ -39,8 +44,9 @@ def _simulate(kernel: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Te
 
     def to_array(x: Tensor) -> Any:
         x = x.contiguous()
-        is_bfloat16 = x.dtype == torch.bfloat16
-        return x.view(torch.int16).numpy().view(ml_dtypes.bfloat16) if is_bfloat16 else x.numpy()
+        if x.dtype == torch.bfloat16:
+            return x.view(torch.int16).numpy().view(ml_dtypes.bfloat16)
+        return x.numpy()
 
     arrays = (to_array(x) if isinstance(x, Tensor) else x for x in args)
     out = np.array(nki.simulate(kernel)(*arrays, **options))

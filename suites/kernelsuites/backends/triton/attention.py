@@ -86,8 +86,10 @@ def varlen_attention(
     tile_mask: Tensor | None = None,
     tile: int = 0,
 ) -> tuple[Tensor, Tensor]:
-    (_, heads, d), tile = q.shape, tile or tile_rows(q)
-    out, lse = q.new_empty(q.shape), q.new_empty(q.shape[:2], dtype=torch.float32)
+    _, heads, d = q.shape
+    tile = tile or tile_rows(q)
+    out = q.new_empty(q.shape)
+    lse = q.new_empty(q.shape[:2], dtype=torch.float32)
     grid = triton.cdiv(int(cu_seqlens_q.diff().max()), tile), heads, len(cu_seqlens_q) - 1
     inputs = [
         None if x is None else x.contiguous() for x in (q, k, v, cu_seqlens_q, cu_seqlens_k, sink)
@@ -126,8 +128,9 @@ def vae_attention(q: Tensor, k: Tensor, v: Tensor, *, scale: float) -> Tensor:
 
 
 def mask_by_tiles(q: Tensor, block_mask: Tensor, block_size: int) -> tuple[Tensor, int]:
-    """The mask with one entry per tile, and the size of a tile: no tile may straddle two blocks."""
-    if (tile := math.gcd(block_size, tile_rows(q))) < 16:
+    """Return the mask with one entry per tile, and a tile size that straddles no two blocks."""
+    tile = math.gcd(block_size, tile_rows(q))
+    if tile < 16:
         raise Unsupported(f"the block size, {block_size}, is no multiple of 16")
     block = torch.arange(0, len(q), tile, device=q.device) // block_size
     return block_mask[block][:, block], tile

@@ -37,23 +37,25 @@ CHIPS = {
 
 
 def build(launch: Launch, chip: Chip) -> dict[str, int]:
-    """Registers and spilt 32-bit values per thread, and bytes of shared memory."""
+    """Compile a launch. Returns registers and 32-bit spills per thread, and shared bytes."""
     binary = triton.compile(_source(launch), target=chip.target, options=launch.options)
     if "amdgcn" in binary.asm:
         text = binary.asm["amdgcn"]
-        registers, spills = (_number(rf"\.vgpr{n}_count:\s*", text) for n in ("", "_spill"))
+        registers = _number(r"\.vgpr_count:\s*", text)
+        spills = _number(r"\.vgpr_spill_count:\s*", text)
     else:
         with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
             file.write(binary.asm["cubin"])
             file.flush()
             command = [triton.knobs.nvidia.cuobjdump.path, "-res-usage", file.name]
             text = subprocess.check_output(command, text=True)
-        registers, spills = _number("REG:", text), _number("STACK:", text) // 4
+        registers = _number("REG:", text)
+        spills = _number("STACK:", text) // 4
     return {"registers": registers, "spills": spills, "shared_memory": binary.metadata.shared}
 
 
 def _source(launch: Launch) -> Any:
-    """Specialised as Triton's own launcher does it: on None, on 1, and on multiples of 16."""
+    """Specialise a kernel as Triton's own launcher does: on None, on 1, and on multiples of 16."""
     signature, constants, hints = {}, dict(launch.constants), {}
     for place, (name, value) in enumerate(zip(launch.kernel.arg_names, launch.args, strict=False)):
         if value is None or (isinstance(value, int) and value == 1):
@@ -69,6 +71,7 @@ def _source(launch: Launch) -> Any:
 
 
 def _number(label: str, text: str) -> int:
-    if not (found := re.search(rf"{label}(\d+)", text)):
+    found = re.search(rf"{label}(\d+)", text)
+    if not found:
         raise LookupError(f"the compiler's output has no {label}")
     return int(found[1])

@@ -62,7 +62,8 @@ def _gate(
 
 
 def rmsnorm_residual(x: Tensor, residual: Tensor, gamma: Tensor, *, eps: float) -> Tensor:
-    out, columns = x.new_empty(x.shape), min(padded(x.shape[1]), _TILE)
+    out = x.new_empty(x.shape)
+    columns = min(padded(x.shape[1]), _TILE)
     rows = _TILE // columns
     inputs = (tensor.contiguous() for tensor in (x, residual, gamma))
     launch(
@@ -72,7 +73,8 @@ def rmsnorm_residual(x: Tensor, residual: Tensor, gamma: Tensor, *, eps: float) 
 
 
 def _gated(activation: str, gate: Tensor, up: Tensor | None) -> Tensor:
-    out = torch.empty_like(gate := gate.contiguous())
+    gate = gate.contiguous()
+    out = torch.empty_like(gate)
     up = None if up is None else up.contiguous()
     grid = (triton.cdiv(out.numel(), _TILE),)
     launch(_gate, grid, gate, up, out, out.numel(), ACTIVATION=activation, TILE=_TILE)

@@ -176,7 +176,8 @@ def gdn_cumsum(g: Tensor, *, chunk_size: int) -> Tensor:
 def gdn_kkt_solve(
     k: Tensor, beta: Tensor, g_cumsum: Tensor, *, chunk_size: int, decay_first: bool = False
 ) -> Tensor:
-    out, levels = k.new_empty(*beta.shape, chunk_size), chunk_size.bit_length() - 1
+    out = k.new_empty(*beta.shape, chunk_size)
+    levels = chunk_size.bit_length() - 1
     arguments = *(x.contiguous() for x in (k, beta, g_cumsum)), out, *k.shape[1:]
     sizes = {"S": chunk_size, "LEVELS": levels, "DK": padded(k.shape[3])}
     launch(_kkt_solve, _grid(k, chunk_size), *arguments, **sizes, DECAY_FIRST=decay_first)

@@ -47,17 +47,17 @@ def launch(kernel: Any, grid: tuple[int, ...], *args: Any, **constants: Any) -> 
 
 
 def padded(size: int) -> int:
-    """A size that `tl.arange` and `tl.dot` take."""
+    """Round up to a size that `tl.arange` and `tl.dot` take."""
     return max(16, 1 << (size - 1).bit_length())
 
 
 def tile_rows(x: Tensor) -> int:
-    """How many whole rows of `x` make a tile."""
+    """Work out how many whole rows of `x` make a tile."""
     fitting = _TILE_BYTES // (padded(x.shape[-1]) * x.element_size())
     return 64 if IS_INTERPRETED else min(64, max(16, fitting))
 
 
 def listed(mask: Tensor) -> tuple[Tensor, Tensor]:
-    """For each row, how many entries are set, and their columns, first and in order."""
+    """Return how many entries each row has set, and its columns with the set ones first."""
     order = torch.argsort((~mask).to(torch.int8), dim=1, stable=True)
     return mask.sum(1, dtype=torch.int32), order.to(torch.int32).contiguous()

@@ -93,10 +93,13 @@ def _convolve(
 
 
 def bsr_spmm(a: Tensor, b: Tensor, *, block_size: int) -> Tensor:
-    (m, k), n, tile = a.shape, b.shape[1], min(padded(block_size), _TILE)
+    m, k = a.shape
+    n = b.shape[1]
+    tile = min(padded(block_size), _TILE)
     is_stored = pad(a != 0, (0, -k % tile, 0, -m % tile)).unflatten(1, (-1, tile)).any(2)
     counts, tiles = listed(is_stored.unflatten(0, (-1, tile)).any(1))
-    out, grid = a.new_empty(m, n), (len(counts), triton.cdiv(n, _TILE))
+    out = a.new_empty(m, n)
+    grid = (len(counts), triton.cdiv(n, _TILE))
     arguments = a.contiguous(), b.contiguous(), counts, tiles, out, m, k, n
     launch(_block_sparse, grid, *arguments, TILE=tile, COLUMNS=_TILE)
     return out
@@ -107,7 +110,8 @@ def spmm(a: Tensor, b: Tensor) -> Tensor:
 
 
 def screened_spmm(a: Tensor, diag: Tensor, b: Tensor, *, threshold: float) -> Tensor:
-    out, inputs = a.new_empty(b.shape), (x.contiguous() for x in (a, diag, b))
+    out = a.new_empty(b.shape)
+    inputs = (x.contiguous() for x in (a, diag, b))
     grid = tuple(triton.cdiv(size, _TILE) for size in out.shape)
     launch(_screened, grid, *inputs, out, *out.shape, math.sqrt(threshold), TILE=_TILE)
     return out
