@@ -25,6 +25,7 @@ import nox
 sys.path[:0] = [str(Path(__file__).parent / folder) for folder in ("ci", "refs", "suites")]
 
 from kernelgrid import sessions
+from kernelgrid.base.redact import Redactor
 from kernelgrid.config import project as config
 from kernelgrid.config.schema import Step
 from kernelgrid.environments.venv import Venv
@@ -37,7 +38,13 @@ def install_tools(session: nox.Session) -> str:
     groups = nox.project.dependency_groups(nox.project.load_toml("pyproject.toml"), "dev")
     cpu = config.load(config.DEFAULT_PATH, Path.cwd()).env("cpu")
     folder = session.cache_dir.parent.absolute() / "dev"
-    venv = Venv(folder, Path.cwd(), "", [*cpu.install, Step(packages=["-e .", *groups])])
+    venv = Venv(
+        folder,
+        Path.cwd(),
+        "",
+        [*cpu.install, Step(packages=["-e .", *groups])],
+        Redactor(os.environ),
+    )
     venv.provide(refresh=False, say=session.log)
     session.env["PATH"] = f"{venv.python.parent}{os.pathsep}{os.environ['PATH']}"
     session.env["PYTHONDONTWRITEBYTECODE"] = None  # the tests start Python hundreds of times

@@ -1,6 +1,9 @@
 """Does this kernel work on that chip with this SDK version?"""
 
-__all__ = ["Unsupported"]
+from kernelgrid.model.facts import record_figure
+
+__all__ = ["Unsupported", "record_figure"]
+__version__ = "0.2.0"
 
 
 class Unsupported(Exception):

@@ -7,7 +7,7 @@ import os
 import pytest
 import torch
 
-from kernelgrid.model import facts as properties
+from kernelgrid.model.facts import notebook
 from kernelsuites import attention, fused, gdn, sparse, vae
 from kernelsuites.backends import triton as backend
 from kernelsuites.backends.triton import compiler, launch
@@ -50,8 +50,8 @@ def _build_test(op: Op) -> object:
             op.inputs(Draw(name, dtype), **cases[name].options).to(getattr(backend, op.name))
         builds = [compiler.build(one, _CHIP) for one in launches]
         most = {figure: max(build[figure] for build in builds) for figure in builds[0]}
-        properties.current.update({figure: str(value) for figure, value in most.items()})
-        properties.current["backend"] = backend.__name__
+        notebook().note(**{figure: str(value) for figure, value in most.items()})
+        notebook().note(backend=backend.__name__)
         needed = most["shared_memory"]
         if needed > _CHIP.shared_memory:
             limit = f"{target()} has {_CHIP.shared_memory}"

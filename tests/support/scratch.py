@@ -11,12 +11,10 @@ import textwrap
 import time
 import zipfile
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 
 import junitparser
 
-from kernelgrid.model.results import Column, Result
 from kernelgrid.storage.junit_writer import document, suite_names
 
 REPOSITORY = Path(__file__).parents[2]
@@ -24,6 +22,16 @@ RELEASED = REPOSITORY / "tests/released/1"
 KERNELGRID = [sys.executable, "-m", "kernelgrid"]
 NOX = [sys.executable, "-m", "nox"]
 TRACEBACK = "Traceback (most recent call last)"
+
+
+def released_matrix():
+    """The first release's matrix.json, with its one wrong value corrected."""
+    matrix = json.loads((RELEASED / "reports/matrix.json").read_text())
+    for tests in matrix["results"].values():
+        for outcome in (one["sdk-2.0"] for one in tests.values() if "sdk-2.0" in one):
+            if "run" in outcome and "rerun" in outcome:
+                outcome["rerun"] = outcome["rerun"].replace(" -k float32", "")  # which ran nothing
+    return matrix
 
 
 def wait_until(condition, seconds=90):
@@ -41,16 +49,6 @@ def has_own_traceback(output):
         if any(ours if is_uncaught else ours[-1:]):
             return True
     return False
-
-
-def column(name, tests, **fields):
-    """One suite, `unit`. Each test has a status, or a Result."""
-    fields = {"evidence": "host", "run": "run", "started": "2026-01-01T00:00:00+00:00"} | fields
-    results = {
-        test: replace(Result(result) if isinstance(result, str) else result, run=fields["run"])
-        for test, result in tests.items()
-    }
-    return Column(name, suites={"unit": results} if results else {}, **fields)
 
 
 class Scratch:

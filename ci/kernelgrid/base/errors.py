@@ -25,6 +25,8 @@ class UsageError(Error):
 
 
 class WriteError(Error):
+    """A file could not be written."""
+
     def __init__(self, path: object, cause: OSError) -> None:
         super().__init__(
             f"cannot write {path}: {cause.strerror or cause}. "
@@ -32,15 +34,8 @@ class WriteError(Error):
         )
 
 
-class CannotRun(Exception):
-    """An environment cannot run. Its column shows the state and the reason."""
-
-    def __init__(self, state: str, reason: str) -> None:
-        super().__init__(reason)
-        self.state = state
-        self.reason = reason
-
-
 class Interrupted(KeyboardInterrupt):
+    """A signal has ended the run."""
+
     def __init__(self, signal: int) -> None:
         self.code = 128 + signal

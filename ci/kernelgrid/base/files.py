@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import hashlib
+import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from kernelgrid.base.errors import WriteError
@@ -57,3 +60,23 @@ def try_lock(path: Path) -> int | None:
         os.close(fd)
         return None
     return fd
+
+
+@contextlib.contextmanager
+def locked(path: Path, on_wait: Callable[[], object]) -> Iterator[None]:
+    """Hold a lock. If it is taken, call `on_wait` once, and wait for it."""
+    lock = try_lock(path)
+    if lock is None:
+        on_wait()
+    while lock is None:
+        time.sleep(0.1)
+        lock = try_lock(path)
+    try:
+        yield
+    finally:
+        os.close(lock)
+
+
+def digest(*parts: object) -> str:
+    """A short name that changes whenever one of `parts` does."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]

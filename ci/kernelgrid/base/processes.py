@@ -1,4 +1,4 @@
-"""The operating system's part in leaving no process behind. Complete on Linux only."""
+"""The operating system's part in leaving no process behind."""
 
 from __future__ import annotations
 
@@ -6,23 +6,35 @@ import contextlib
 import ctypes
 import os
 import signal
-import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import NoReturn
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
-_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+_LIBC = ctypes.CDLL(None)
+
+
+def fork_child(main: Callable[[], NoReturn]) -> int:
+    """Run `main` in a copy of this process, and return its pid."""
+    pid = os.fork()
+    if pid == 0:
+        main()
+    return pid
 
 
 def die_with_parent(number: int = signal.SIGKILL) -> None:
-    if _prctl:
-        _prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(number), 0, 0, 0)
+    """Have this signal sent to the calling process when its parent ends."""
+    _prctl(_PR_SET_PDEATHSIG, number)
 
 
 def adopt_orphans() -> None:
     """Make descendants fall to this process, even those that left its session."""
-    if _prctl:
-        _prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1), 0, 0, 0)
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def _prctl(option: int, value: int) -> None:
+    _LIBC.prctl(option, ctypes.c_ulong(value), 0, 0, 0)
 
 
 def kill(pid: int, number: int = signal.SIGKILL) -> None:
@@ -32,7 +44,7 @@ def kill(pid: int, number: int = signal.SIGKILL) -> None:
 
 
 def kill_children() -> bool:
-    """One sweep, without waiting. False once there is no child left."""
+    """Kill this process's children, without waiting. False once there is no child left."""
     try:
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
@@ -45,7 +57,10 @@ def kill_children() -> bool:
     return True
 
 
-def describe_exit(code: int) -> str:
+def describe_exit(code: int | None) -> str:
+    """How a process ended, in words. None stands for an end that nobody saw."""
+    if code is None:
+        return "vanished"
     if code >= 0:
         return f"exited with code {code}"
     try:

@@ -1,16 +1,30 @@
-"""Says what hardware this machine has, and which environments can run on it."""
+"""`kernelgrid doctor`: says what hardware this machine has, and what can run on it."""
 
 from __future__ import annotations
 
+import argparse
 import os
 from collections.abc import Iterator
 
 from kernelgrid import hardware
-from kernelgrid.base.errors import CannotRun
+from kernelgrid.base.errors import Exit
+from kernelgrid.commands.project_option import add_config_option, optional_project
+from kernelgrid.config.names import folder_name
 from kernelgrid.config.project import Project
 from kernelgrid.hardware.locks import is_busy, machine_cores
 from kernelgrid.hardware.probing import NotFound
-from kernelgrid.storage.run_folder import Store
+from kernelgrid.model.words import CannotRun, State
+from kernelgrid.storage.run_folder import RunFolder, column_in
+from kernelgrid.views.console import show
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_option(parser)
+
+
+def main(args: argparse.Namespace) -> Exit:
+    show("\n".join(examine(optional_project(args))), wrap=False)
+    return Exit.OK
 
 
 def examine(project: Project | None) -> Iterator[str]:
@@ -46,5 +60,7 @@ def _examine_env(project: Project, name: str) -> Iterator[str]:
             return
         where = f"on {hardware.describe(devices)}"
     yield f"  {name}: can run here, {where}; evidence: {env.claimed_evidence}"
-    if (last := Store(project.reports / name).last_trouble()) and last.state != "no-device":
+    yield f"    its folder is .nox/{folder_name(name)}"
+    last = column_in(RunFolder(project.reports / name).read())
+    if last and last.state not in (State.RAN, State.NO_DEVICE):
         yield f"    but its last run ended in {last.state}: {last.reason}"

@@ -2,19 +2,39 @@
 
 from __future__ import annotations
 
+import argparse
 import json
 import re
 from pathlib import Path
 from typing import Any
 
-from kernelgrid.base.errors import UsageError
+from kernelgrid.base.errors import Exit, UsageError
+from kernelgrid.base.files import writing
 from kernelgrid.base.wording import suggest
+from kernelgrid.commands.project_option import add_config_option, required_project
 from kernelgrid.config.project import Project
 from kernelgrid.config.schema import Env
-from kernelgrid.model.shards import Shard, suffix
+from kernelgrid.model.shards import Shard
 
 _MOST_JOBS = 256  # GitHub's limit
 _HOSTED, _SELF_HOSTED = "ubuntu-latest", "self-hosted"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_option(parser)
+    parser.add_argument(
+        "--pools",
+        default="all",
+        metavar="LABELS",
+        help="labels of the self-hosted runners to use; or none. Default: all",
+    )
+
+
+def main(args: argparse.Namespace) -> Exit:
+    jobs = plan(required_project(args), args.pools)
+    with writing(Path("/dev/stdout")):  # a program needs this, so it must not be lost in silence
+        print(json.dumps(jobs), flush=True)
+    return Exit.OK
 
 
 def plan(project: Project, pools: str) -> dict[str, Any]:
@@ -24,12 +44,13 @@ def plan(project: Project, pools: str) -> dict[str, Any]:
     pooled |= {name for name in labels if _SELF_HOSTED in labels[name]}
     offered = sorted({label for name in pooled for label in labels[name]})
     switched_on = set(re.findall(r"[^\s,]+", pools)) - {"none"}
-    for pool in sorted(switched_on - {"all", *offered}):
+    if unknown := switched_on - {"all", *offered}:
+        pool = min(unknown)
         raise UsageError(f"no environment runs on {pool!r}. {suggest(pool, ['all', *offered])}")
 
     jobs = [
         {
-            "name": name + suffix(shard.names),
+            "name": name + shard.suffix,
             "env": name,
             "shard": str(shard),
             "runs-on": labels[name],

@@ -1,140 +1,78 @@
-"""Gathers JUnit XML into the matrix, writes every view of it, and judges it."""
+"""`kernelgrid report`: gathers JUnit XML into the matrix, writes its views, and judges it."""
 
 from __future__ import annotations
 
-import contextlib
-import gc
-from collections.abc import Iterator, Sequence
+import argparse
 from pathlib import Path
 
 from rich.text import Text
 
 from kernelgrid.base.errors import Exit
 from kernelgrid.base.files import write_all
-from kernelgrid.base.wording import suggest
-from kernelgrid.config import expected
-from kernelgrid.config.project import Project
+from kernelgrid.commands.plan import planned_envs
+from kernelgrid.commands.project_option import add_config_option, optional_project, reports_folder
+from kernelgrid.commands.publishing import publish
+from kernelgrid.matrix import changes
+from kernelgrid.matrix.gate import judge_report, unmet_requirements
 from kernelgrid.matrix.matrix import Matrix
-from kernelgrid.matrix.merge import in_order, merge
 from kernelgrid.matrix.report import Report
-from kernelgrid.model.results import Column
-from kernelgrid.storage import matrix_data as data
-from kernelgrid.storage.junit_writer import is_merged, merged
-from kernelgrid.storage.sources import read_environment, read_sources, xml_files
-from kernelgrid.views import badge, github, html, markdown, terminal
+from kernelgrid.storage import matrix_json
+from kernelgrid.storage.gather import gather
+from kernelgrid.storage.own_files import place_for
+from kernelgrid.storage.run_folder import RunFolder
+from kernelgrid.views import github
 from kernelgrid.views.console import show
 
 
-@contextlib.contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Results hold no cycles, so scanning a million of them again and again would free nothing."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-@_no_garbage_collection()
-def gather(sources: Sequence[str], project: Project | None, run: str = "") -> Matrix:
-    """Each source is PATH or ENV=PATH. None at all means the project's reports/."""
-    if sources:
-        return Matrix(merge(read_sources(sources)), run)
-    if not project:
-        return Matrix(merge(read_sources(["reports"]) if xml_files(Path("reports")) else ()))
-    folders = sorted(project.reports.glob("*/"))
-    return _as_declared(
-        merge(part for env in folders for part in read_environment(env)), project, run
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_option(parser)
+    parser.add_argument("sources", nargs="*", metavar="[ENV=]PATH", help="default: reports/")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: reports/")
+    parser.add_argument(
+        "--require", action="append", default=[], metavar="ENV", help="fail unless ENV ran"
+    )
+    parser.add_argument(
+        "--baseline", type=Path, metavar="JSON", help="a matrix.json; fail on a regression from it"
+    )
+    parser.add_argument(
+        "--plan", type=Path, metavar="JSON", help="require, and compare, only what this plan has"
     )
 
 
-def _as_declared(found: dict[str, Column], project: Project, run: str) -> Matrix:
-    gone = [name for name, column in found.items() if column.run and name not in project.envs]
-    absent = [
-        Column(name, "absent", env.claimed_evidence, vendor=env.vendor)
-        for name, env in project.envs.items()
-        if name not in found
-    ]
-    columns = in_order([*absent, *(column for column in found.values() if column.name not in gone)])
-    matrix = Matrix({column.name: column for column in columns}, run)
-    if gone:
-        matrix.notes.append(f"left out, since matrix.toml no longer has them: {', '.join(gone)}")
-    matrix.unused_entries = expected.unused(project.known, columns)
-    return matrix
+def main(args: argparse.Namespace) -> Exit:
+    project = optional_project(args)
+    out = args.out or reports_folder(project)
+    planned = planned_envs(args.plan) if args.plan else []
+    baseline = matrix_json.load(args.baseline) if args.baseline else None
+    if project and not args.sources and not args.out:
+        for name in project.envs:
+            RunFolder(project.reports / name).recover_if_idle()
 
-
-@_no_garbage_collection()
-def publish(report: Report, out: Path) -> None:
-    try:
-        with github.commands_off():
-            terminal.show_report(report)
-    finally:  # also when a pipe to `head` has closed
-        _write(report, out)
-
-
-def _write(report: Report, out: Path) -> None:
-    matrix = report.matrix
-    xml = out / "junit.xml"
-    if is_taken := xml.is_file() and not is_merged(xml):
-        xml = out / "junit-merged.xml"
-    badges = badge.render(matrix, out / "badges")
-    write_all(
-        {
-            out / "matrix.json": data.render(matrix),
-            out / "matrix.md": markdown.render(report),
-            out / "index.html": html.render(report),
-            xml: merged(matrix.columns.values()),
-            **badges,
-        }
+    matrix = gather(args.sources, project)
+    since_baseline = changes.compare(baseline, matrix, planned) if baseline else None
+    report = Report(
+        matrix, since_baseline, list(unmet_requirements(matrix, [*planned, *args.require]))
     )
-    badge.remove_others(out / "badges", badges)
-    if is_taken:
-        show(f"junit.xml is another tool's, so the merged XML is {xml}")
-    show(f"Report: {out / 'index.html'}", wrap=False)
+    publish(report, out)
+    if args.plan:
+        _write_next_baseline(matrix, baseline or Matrix({}), out / "baseline.json")
+    github.summarise(report, project.root if project else Path.cwd())
+
+    decision = judge_report(report)
+    with github.commands_off():
+        for reason in decision.reasons:
+            show(Text(reason, "red"))
+    return decision.code
 
 
-def publish_run(project: Project, run: str) -> None:
-    publish(Report(gather([], project, run)), project.reports)
-
-
-def write_next_baseline(matrix: Matrix, baseline: Matrix, out: Path) -> None:
+def _write_next_baseline(matrix: Matrix, baseline: Matrix, path: Path) -> None:
     """What did not run this time keeps its old results, or a lost runner would erase them."""
     kept = {
         name: old
         for name, old in baseline.columns.items()
-        if name in matrix.columns and old.suites and not matrix.columns[name].is_whole
+        if name in matrix.columns and old.suites and not matrix.columns[name].is_complete
     }
-    write_all({out / "baseline.json": data.render(Matrix(matrix.columns | kept))})
-
-
-def unmet(matrix: Matrix, required: Sequence[str]) -> list[str]:
-    """What is wrong with the environments that had to run."""
-    problems = []
-    for name in required:
-        if name not in matrix.columns:
-            problems.append(f"{name} is required, but absent. {suggest(name, matrix.columns)}")
-        elif (column := matrix.columns[name]).state != "ran":
-            reason = f": {column.reason}" if column.reason else ""
-            problems.append(f"{name} is required, but its state is {column.state}{reason}")
-        elif matrix.totals[name].verdict == "neither":
-            problems.append(f"{name} is required, but nothing passed in it")
-    return problems
-
-
-def gate(report: Report) -> Exit:
-    """OK only if something passed, nothing is bad or has regressed, and there is no problem."""
-    matrix, problems = report.matrix, report.problems
-    verdicts = {cell.verdict for cell in matrix.totals.values()}
-    if report.regressions:
-        problems = [*problems, f"Regressions since the baseline: {report.regressions}"]
-    with github.commands_off():
-        for problem in problems:
-            show(Text(problem, "red"))
-    was_cut_short = any(column.state == "interrupted" for column in matrix.columns.values())
-    if problems or was_cut_short or "bad" in verdicts:
-        return Exit.FAILED
-    if "good" not in verdicts:
-        show(Text("Nothing passed.", "red"))
-        return Exit.NOT_RUN
-    return Exit.OK
+    place = place_for(path)
+    write_all({place: matrix_json.dumps(Matrix(matrix.columns | kept))})
+    if place != path:
+        show(f"{path.name} is another tool's, so ours is {place}", wrap=False)

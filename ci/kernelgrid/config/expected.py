@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,10 +11,11 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
 from pydantic import AfterValidator, Field
 
-from kernelgrid.base.text import matches
 from kernelgrid.config import toml as tomlfile
+from kernelgrid.model.column import Column
 from kernelgrid.model.known_failures import Known
-from kernelgrid.model.results import Column
+from kernelgrid.model.test_ids import Patterns, full_name, matches
+from kernelgrid.model.words import Status
 
 
 def _not_blank(value: str) -> str:
@@ -50,9 +51,6 @@ class Entry(tomlfile.Table):
             self.when is None or satisfied(Requirement(self.when), versions)
         )
 
-    def covers(self, column: Column, name: str) -> bool:
-        return matches(self.test, name) and self.applies(column.name, column.versions)
-
     def __str__(self) -> str:
         return f"{self.test} on {self.envs}" + (f" when {self.when}" if self.when else "")
 
@@ -67,24 +65,31 @@ def load(path: Path) -> list[Entry]:
 
 def applicable(entries: list[Entry], env: str, versions: Mapping[str, str]) -> list[Known]:
     return [
-        Known(entry.test, entry.status, entry.reason, entry.message)
+        Known(entry.test, Status(entry.status), entry.reason, entry.message)
         for entry in entries
         if entry.applies(env, versions)
     ]
 
 
+def covered(entries: Sequence[Entry], column: Column) -> Iterator[tuple[int, str, str]]:
+    """The index of an entry, with the suite and id of a test, wherever one names the other."""
+    versions = column.versions
+    indices = [index for index, entry in enumerate(entries) if entry.applies(column.name, versions)]
+    patterns = Patterns(entries[index].test for index in indices)
+    for suite, test, _ in column.results() if indices else ():
+        for place in patterns.fitting(full_name(suite, test)):
+            yield indices[place], suite, test
+
+
 def unused(entries: list[Entry], columns: list[Column]) -> list[str]:
     """Those that match no test, although each environment that they name has run in full."""
-
-    def may_match(entry: Entry, column: Column) -> bool:
-        if not column.is_whole:
-            return matches(entry.envs, column.name)
-        names = (f"{suite}::{test}" for suite, test, _ in column.results())
-        return entry.applies(column.name, column.versions) and any(
-            matches(entry.test, name) for name in names
-        )
-
-    return [str(e) for e in entries if not any(may_match(e, column) for column in columns)]
+    used: set[int] = set()
+    for column in columns:
+        if column.is_complete:
+            used.update(index for index, _, _ in covered(entries, column))
+        else:
+            used.update(i for i, entry in enumerate(entries) if matches(entry.envs, column.name))
+    return [str(entry) for index, entry in enumerate(entries) if index not in used]
 
 
 def satisfied(requirement: Requirement, versions: Mapping[str, str]) -> bool:

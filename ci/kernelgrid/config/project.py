@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from kernelgrid.base import redact
 from kernelgrid.base.errors import UsageError
 from kernelgrid.base.wording import suggest
 from kernelgrid.config import expected, names
@@ -80,16 +79,10 @@ def load(path: Path, root: Path) -> Project:
             envs[name] = env
             if version is not None:
                 templates[name] = (key, version)
-            _learn_secrets(env)
     if not envs:
         raise fault(path, ["envs"], "there is none. Add a table such as [envs.cpu].")
     beside = path.with_name("expected.toml")
     return Project(root, file.suites, envs, expected.load(beside), beside, templates)
-
-
-def _learn_secrets(env: Env) -> None:
-    for variables in (env.env, *(step.env | {"index": step.index} for step in env.install)):
-        redact.learn(variables)
 
 
 def _check_suite_names(file: MatrixFile, path: Path) -> None:

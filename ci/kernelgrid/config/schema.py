@@ -22,6 +22,7 @@ from kernelgrid.base.wording import suggest
 from kernelgrid.config.toml import Table, WrongKey
 from kernelgrid.hardware import VENDORS
 from kernelgrid.model.shards import MOST_SHARDS
+from kernelgrid.model.words import Evidence
 
 _MODULE = r"[^\W\d]\w*(\.[^\W\d]\w*)*"
 _LONGEST_WORD = 130_000  # bytes. Linux passes on no argument or variable over 128 KiB
@@ -219,8 +220,8 @@ class Env(Table):
         return self.hardware.vendor if self.hardware else ""
 
     @property
-    def claimed_evidence(self) -> str:
-        return self.evidence or ("device" if self.hardware else "host")
+    def claimed_evidence(self) -> Evidence:
+        return Evidence(self.evidence or (Evidence.DEVICE if self.hardware else Evidence.HOST))
 
     @property
     def named(self) -> list[str]:

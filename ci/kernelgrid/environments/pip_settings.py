@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
-from kernelgrid.base.errors import CannotRun
+from kernelgrid.model.words import CannotRun, State
 
 _SOURCES = ("UV_FIND_LINKS", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL")
 
@@ -54,7 +54,7 @@ def _read(environ: Mapping[str, str]) -> dict[str, str]:
     try:
         parser.read(_files(environ), encoding="utf-8-sig")
     except (configparser.Error, UnicodeDecodeError) as error:
-        raise CannotRun("install-failed", f"pip's configuration is broken: {error}") from None
+        raise CannotRun(State.INSTALL_FAILED, f"pip's configuration is broken: {error}") from None
     pairs = [
         pair for name in ("global", "install") if name in parser for pair in parser.items(name)
     ]

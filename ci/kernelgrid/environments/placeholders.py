@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 
 from packaging.utils import canonicalize_name
 
-from kernelgrid.base.errors import CannotRun
 from kernelgrid.hardware import VENDORS
+from kernelgrid.model.words import CannotRun, State
 
 _IMPOSTORS = {
     name: entry for vendor in VENDORS.values() for name, entry in vendor.IMPOSTORS.items()
@@ -21,7 +21,7 @@ def refuse(versions: Mapping[str, str], used: Iterable[str]) -> None:
         pattern, explanation = _IMPOSTORS[name]
         if re.fullmatch(pattern, versions.get(name, "")):
             raise CannotRun(
-                "install-failed", f"{name} {versions[name]} is not the SDK. {explanation}"
+                State.INSTALL_FAILED, f"{name} {versions[name]} is not the SDK. {explanation}"
             )
 
 

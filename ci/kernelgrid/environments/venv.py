@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import hashlib
 import importlib.util
 import json
 import os
@@ -19,12 +18,14 @@ from urllib.parse import unquote
 
 import uv
 
-from kernelgrid.base.errors import CannotRun
-from kernelgrid.base.files import write_all, writing
+from kernelgrid.base.files import digest, write_all, writing
 from kernelgrid.base.processes import die_with_parent, kill
+from kernelgrid.base.redact import Redactor
 from kernelgrid.base.text import MESSAGE_CAP, clip
+from kernelgrid.base.verbose import explain
 from kernelgrid.config.schema import Step, requirement
 from kernelgrid.environments.pip_settings import PipSettings
+from kernelgrid.model.words import CannotRun, State
 
 RUNNER_NEEDS = Step(packages=["pytest>=7.4", "pluggy>=1.3", "pytest-xdist>=3.5"])
 _OUR_PACKAGES = ("kernelgrid", "kernelrefs", "kernelsuites")
@@ -33,12 +34,11 @@ _WITH_ITS_CHILDREN = ("/bin/sh", "-c", 'trap "kill -KILL 0" TERM; "$@" & wait $!
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "uv.toml")
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
-
-
 class Venv:
-    def __init__(self, folder: Path, root: Path, python: str, steps: Sequence[Step]) -> None:
+    def __init__(
+        self, folder: Path, root: Path, python: str, steps: Sequence[Step], redactor: Redactor
+    ) -> None:
+        self._redactor = redactor
         self.folder = folder
         self.python = folder / "bin/python"
         self._root = root
@@ -48,40 +48,48 @@ class Venv:
         self._stamp = folder / "kernelgrid.stamp"
 
     def provide(self, *, refresh: bool, say: Callable[[str], None]) -> None:
-        if not refresh and self._is_current():
+        reason = "a refresh is asked for, by --refresh or CI" if refresh else self._why_stale()
+        if not reason:
             say("reusing the environment")
             # A folder's code changes without a trace in its name or version.
             steps = [step for step in self._steps if self._copied_folders(step)]
         else:
             say("building the environment")
+            explain(f"building {self.folder}, since {reason}")
             self._create()
             steps = self._steps
         with writing(self.folder):
             self._stamp.unlink(missing_ok=True)  # until the end, so that half an install shows
         for step in steps:
-            say(f"installing {', '.join(step.packages)}")
+            say(self._redactor.mask(f"installing {', '.join(step.packages)}"))
             self._install(step, refresh)
         self._link_our_packages()
-        write_all({self._stamp: self._fingerprint()})
+        write_all({self._stamp: json.dumps(self._fingerprint())})
 
-    def _is_current(self) -> bool:
+    def _why_stale(self) -> str:
+        """Why it must be built; nothing, if it can be reused."""
         try:
-            return self._stamp.read_text() == self._fingerprint()
-        except (OSError, ValueError):
-            return False
+            built, wanted = dict(json.loads(self._stamp.read_text())), self._fingerprint()
+        except (OSError, ValueError, TypeError):
+            return "there is no finished build to reuse"
+        changed = [part for part in wanted if built.get(part) != wanted[part]]
+        return f"this has changed: {'; '.join(changed)}" if changed else ""
 
-    def _fingerprint(self) -> str:
+    def _fingerprint(self) -> dict[str, str]:
+        """A digest of each thing that the build depends on."""
         interpreter = self.python.stat()
         paths = [
             path for step in self._steps for path in _paths(self._root, _words(step) + step.args)
         ]
         paths += [path / name for path in paths for name in _PROJECT_FILES]
-        return digest(
-            [str(self.folder), self._base, interpreter.st_size, interpreter.st_mtime],
-            [step.model_dump() for step in self._steps],
-            self._settings.sources,
-            [path.stat().st_mtime_ns for path in paths if os.path.isfile(path)],
-        )
+        times = [path.stat().st_mtime_ns for path in paths if os.path.isfile(path)]
+        return {
+            "its folder": digest(str(self.folder)),
+            "its Python": digest(self._base, interpreter.st_size, interpreter.st_mtime),
+            "'install'": digest([step.model_dump() for step in self._steps]),
+            "pip's or uv's settings": digest(self._settings.sources),
+            "a file that 'install' names": digest(times),
+        }
 
     def _copied_folders(self, step: Step) -> list[str]:
         paths = _paths(self._root, _words(step), editable=False)
@@ -95,7 +103,7 @@ class Venv:
                 self._stamp.unlink(missing_ok=True)
                 shutil.rmtree(self.folder)
         if error := self._uv(["venv", "--no-project", "--python", self._base, str(self.folder)]):
-            raise CannotRun("install-failed", error)
+            raise CannotRun(State.INSTALL_FAILED, error)
 
     def _install(self, step: Step, refresh: bool) -> None:
         """Local wheels first; an index is asked only for what they leave open."""
@@ -109,10 +117,11 @@ class Venv:
 
         # uv builds a folder afresh only if the command line names it.
         packages = _words(step) + self._copied_folders(step)
-        if not (error := attempt("--no-index", *packages)):
+        error = attempt("--no-index", *packages)
+        if not error:
             return
         if self._settings.no_index:
-            raise CannotRun("install-failed", error)
+            raise CannotRun(State.INSTALL_FAILED, error)
 
         named = [package for package in step.packages if requirement(package)]
         remote = [package for package in named if attempt("--no-index", "--no-deps", package)]
@@ -129,10 +138,11 @@ class Venv:
             errors[source] = source()
             if not errors[source]:
                 return
-        raise CannotRun("install-failed", errors.get(vendor) or errors[usual])
+        raise CannotRun(State.INSTALL_FAILED, errors.get(vendor) or errors[usual])
 
     def _uv(self, arguments: list[str], variables: dict[str, str] | None = None) -> str:
         """Run uv, and return what went wrong in its own words, if anything did."""
+        explain(self._redactor.mask(f"running uv {shlex.join(arguments)}"))
         with subprocess.Popen(
             [*_WITH_ITS_CHILDREN, uv.find_uv_bin(), "--quiet", "--color=never", *arguments],
             cwd=self._root,
@@ -150,7 +160,9 @@ class Venv:
                 kill(-process.pid)
         if process.returncode == 0:
             return ""
-        return clip(output, MESSAGE_CAP) or f"uv exited with {process.returncode}"
+        error = clip(output, MESSAGE_CAP, self._redactor) or f"uv exited with {process.returncode}"
+        explain(f"that failed: {error}")
+        return error
 
     def _link_our_packages(self) -> None:
         """Give the environment the very copy that is running, and nothing that lies beside it."""
@@ -159,7 +171,8 @@ class Venv:
             links.mkdir(exist_ok=True)
             for name in _OUR_PACKAGES:
                 (links / name).unlink(missing_ok=True)
-                if (spec := importlib.util.find_spec(name)) and spec.origin:
+                spec = importlib.util.find_spec(name)
+                if spec and spec.origin:
                     (links / name).symlink_to(Path(spec.origin).resolve().parent)
             for site in self.folder.glob("lib/*/site-packages"):
                 (site / "kernelgrid.pth").write_text(

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from kernelgrid.base.errors import CannotRun
 from kernelgrid.hardware import cuda, neuron, rocm
 from kernelgrid.hardware.probing import NotFound
 from kernelgrid.model.device import Device
+from kernelgrid.model.words import CannotRun, State
 
 
 class Vendor(Protocol):
@@ -38,10 +38,10 @@ def probe(vendor: str, arch: str, environ: Mapping[str, str]) -> list[Device]:
     try:
         found = VENDORS[vendor].find_devices(environ)
     except NotFound as why:
-        raise CannotRun("no-device", f"{wanted}, and found none: {why}") from None
+        raise CannotRun(State.NO_DEVICE, f"{wanted}, and found none: {why}") from None
     devices = [device for device in found if _plain(device.arch) == _plain(arch or found[0].arch)]
     if not devices:
-        raise CannotRun("no-device", f"{wanted}, and found {describe(found)}")
+        raise CannotRun(State.NO_DEVICE, f"{wanted}, and found {describe(found)}")
     return devices
 
 

@@ -30,7 +30,9 @@ def find_devices(environ: Mapping[str, str]) -> list[Device]:
     devices = [device for parts in gpus.values() for device in parts]
     if not devices:
         raise NotFound("nvidia-smi lists no usable GPU")
-    if _VARIABLE in environ and not (devices := _allowed(gpus, environ[_VARIABLE])):
+    if _VARIABLE in environ:
+        devices = _allowed(gpus, environ[_VARIABLE])
+    if not devices:
         raise NotFound(f"{_VARIABLE}={environ[_VARIABLE]!r} hides every GPU")
     return devices
 

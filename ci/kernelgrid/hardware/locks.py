@@ -14,7 +14,7 @@ _DEVICE_LOCKS = "/tmp/kernelgrid-locks"
 
 
 def machine_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return len(os.sched_getaffinity(0))
 
 
 def is_busy(device: Device) -> bool:
@@ -32,9 +32,11 @@ def device_locks() -> Path:
 
 
 def lock_all(paths: list[Path]) -> list[int]:
+    """All of these locks, or none."""
     locks: list[int] = []
     for path in paths:
-        if (fd := try_lock(path)) is None:
+        fd = try_lock(path)
+        if fd is None:
             unlock(locks)
             return []
         locks.append(fd)

@@ -50,7 +50,8 @@ def find_devices(environ: Mapping[str, str]) -> list[Device]:
     if environ.get(_VARIABLE):
         ranges = re.findall(r"(\d+)(?:-(\d+))?", environ[_VARIABLE])
         allowed = (cores[int(first) : int(last or first) + 1] for first, last in ranges)
-        if not (cores := list(dict.fromkeys(core for part in allowed for core in part))):
+        cores = list(dict.fromkeys(core for part in allowed for core in part))
+        if not cores:
             raise NotFound(f"{_VARIABLE}={environ[_VARIABLE]!r} hides every core")
     return cores
 
@@ -86,14 +87,17 @@ def caches(folder: Path) -> dict[str, str]:
 
 
 def confirm(arch: str) -> bool:
-    if not (torch := sdk("torch")):
+    torch = sdk("torch")
+    if not torch:
         return False
     if not sdk("torch_neuronx"):
         raise Mismatch(f"torch {torch.__version__} has no torch-neuronx beside it")
     if hasattr(torch, "neuron"):  # the native backend
         torch.ones(1).to("neuron").cpu()
-    elif not sdk("torch_xla"):
+        return True
+    if not sdk("torch_xla"):
         raise Mismatch("torch-neuronx offers neither the `neuron` device nor torch-xla")
-    elif (target := sdk("torch_xla.runtime").device_type()) != "NEURON":
+    target = sdk("torch_xla.runtime").device_type()
+    if target != "NEURON":
         raise Mismatch(f"torch-xla runs on {target}, not on NEURON")
     return True

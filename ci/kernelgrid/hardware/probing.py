@@ -44,8 +44,10 @@ def numbered(folder: Path, prefix: str = "") -> list[tuple[int, Path]]:
 
 
 def ask(tool: str, *arguments: str, environ: Mapping[str, str], also_in: str = "") -> str:
+    """What a vendor's tool prints. Raises NotFound if it is absent or fails."""
     folders = os.pathsep.join(filter(None, [environ.get("PATH", os.defpath), also_in]))
-    if not (program := shutil.which(tool, path=folders)):
+    program = shutil.which(tool, path=folders)
+    if not program:
         raise NotFound(f"{tool} is not on the PATH")
     try:
         done = subprocess.run(
@@ -59,8 +61,8 @@ def ask(tool: str, *arguments: str, environ: Mapping[str, str], also_in: str = "
     except (OSError, subprocess.TimeoutExpired) as error:
         raise NotFound(f"{tool} did not answer: {error}") from None
     if done.returncode:
-        said = last_lines(done.stdout + done.stderr, 3)
-        raise NotFound(f"{tool} exited with {done.returncode}: {said}")
+        complaint = last_lines(done.stdout + done.stderr, 3)
+        raise NotFound(f"{tool} exited with {done.returncode}: {complaint}")
     return done.stdout
 
 

@@ -39,7 +39,9 @@ def find_devices(environ: Mapping[str, str]) -> list[Device]:
     # The masks stack: HIP counts among the GPUs that the runtime's mask leaves.
     hip_mask = next((name for name in _HIP_MASKS if name in environ), "")
     for mask in (_RUNTIME_MASK, hip_mask):
-        if mask in environ and not (gpus := _allowed(gpus, environ[mask])):
+        if mask in environ:
+            gpus = _allowed(gpus, environ[mask])
+        if not gpus:
             raise NotFound(f"{mask}={environ[mask]!r} hides every GPU")
     return [device for _, device in gpus]
 
@@ -105,7 +107,8 @@ def confirm(arch: str) -> bool:
         agents = ask("rocminfo", environ=os.environ, also_in="/opt/rocm/bin")
     except NotFound:
         return False
-    if not (seen := re.search(r"^\s*Name:\s+(gfx\w+)", agents, re.MULTILINE)):
+    seen = re.search(r"^\s*Name:\s+(gfx\w+)", agents, re.MULTILINE)
+    if not seen:
         raise Mismatch("rocminfo sees no GPU")
     check_arch(seen[1], arch)
     return True

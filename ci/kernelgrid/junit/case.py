@@ -1,45 +1,54 @@
-"""One <testcase> to a Result, in every dialect."""
+"""Reads one <testcase>, in every dialect."""
 
 from __future__ import annotations
 
-import sys
 from xml.etree.ElementTree import Element
 
-from kernelgrid.base.text import MESSAGE_CAP, clean, clip, last_lines
-from kernelgrid.junit import PREFIX, STRUCTURE
-from kernelgrid.model.results import NO_PROPERTIES, Result
+from kernelgrid.base.text import MESSAGE_CAP, clip, last_lines, printable
+from kernelgrid.model.facts import Facts
+from kernelgrid.model.results import Attempt
+from kernelgrid.model.words import Status
 
-_ELEMENTS = {"error": "error", "failure": "failed", "skipped": "skipped"}  # worst first
+# Worst first.
+_ELEMENTS = {"error": Status.ERROR, "failure": Status.FAILED, "skipped": Status.SKIPPED}
 _NOT_RUN = ("notrun", "disabled", "skipped", "suppressed")
 _FAILED = ("fail", "failed", "failure", "error")
 
 
-def result_of(case: Element) -> Result:
-    result = Result("passed", "", "", "", number(case.get("time")), "", NO_PROPERTIES)
-    if len(case):
-        _read_children(case, result)
-    if (case.get("status") or case.get("result")) and not result.bad:
+def outcome_of(case: Element) -> Attempt:
+    status, message, details = _by_children(case)
+    if not status.is_bad:
         for word in (case.get("status", "").lower(), case.get("result", "").lower()):
-            if word in _FAILED or (word in _NOT_RUN and result.good):
-                result.status, result.message = "failed" if word in _FAILED else "skipped", word
-    return result
+            if word in _FAILED:
+                status, message = Status.FAILED, word
+            elif word in _NOT_RUN and status.is_good:
+                status, message = Status.SKIPPED, word
+    facts = Facts.of(properties_of(case))
+    return Attempt(status, message, details, output_of(case), number(case.get("time")), facts)
 
 
-def _read_children(case: Element, result: Result) -> None:
-    result.output, result.properties = output_of(case), properties_of(case)
-    if (verdict := verdict_of(case)) is not None:
-        result.status, result.message = _ELEMENTS[verdict.tag], message_of(verdict)
-        result.details = _story([p for p in case if p.tag in ("error", "failure")] or [verdict])
-        if verdict.tag == "skipped" and "xfail" in verdict.get("type", "").lower():
-            result.status = "xfailed"
-        elif result.message.startswith("[XPASS(strict)]"):
-            result.status = "xpassed"
-        elif verdict.tag == "skipped" and _could_not_start(case, result.message):
-            result.status = "error"
-    elif tries := [part for part in case if part.tag.startswith(("flaky", "rerun"))]:
+def _by_children(case: Element) -> tuple[Status, str, str]:
+    """The status, the message and the details."""
+    verdict = verdict_of(case)
+    if verdict is not None:
+        failures = [part for part in case if part.tag in ("error", "failure")]
+        message = message_of(verdict)
+        return _status(case, verdict, message), message, _joined_details(failures or [verdict])
+    if tries := [part for part in case if part.tag.startswith(("flaky", "rerun"))]:
         # Surefire's rerunFailure is a try that failed and was never made good.
-        result.status = "flaky" if tries[-1].tag.startswith("flaky") else "failed"
-        result.message, result.details = message_of(tries[0]), _story(tries)
+        status = Status.FLAKY if tries[-1].tag.startswith("flaky") else Status.FAILED
+        return status, message_of(tries[0]), _joined_details(tries)
+    return Status.PASSED, "", ""
+
+
+def _status(case: Element, verdict: Element, message: str) -> Status:
+    if verdict.tag == "skipped" and "xfail" in verdict.get("type", "").lower():
+        return Status.XFAILED
+    if message.startswith("[XPASS(strict)]"):
+        return Status.XPASSED
+    if verdict.tag == "skipped" and _could_not_start(case, message):
+        return Status.ERROR
+    return _ELEMENTS[verdict.tag]
 
 
 def is_from_ctest(case: Element) -> bool:
@@ -53,16 +62,16 @@ def _could_not_start(case: Element, message: str) -> bool:
     return message == "Unable to find executable"
 
 
-def _story(verdicts: list[Element]) -> str:
-    texts = [
-        verdict.text or verdict.get("message", "") * bool(verdicts[1:]) for verdict in verdicts
-    ]
-    return clip("\n\n".join(texts))
+def _joined_details(verdicts: list[Element]) -> str:
+    if len(verdicts) == 1:
+        return clip(verdicts[0].text or "")
+    return clip("\n\n".join(verdict.text or verdict.get("message", "") for verdict in verdicts))
 
 
 def verdict_of(element: Element) -> Element | None:
     for tag in _ELEMENTS:
-        if (child := element.find(tag)) is not None:
+        child = element.find(tag)
+        if child is not None:
             return child
     return None
 
@@ -73,20 +82,22 @@ def message_of(verdict: Element) -> str:
 
 def output_of(element: Element) -> str:
     streams = (*element.findall("system-out"), *element.findall("system-err"))
-    parts = [part.text for part in streams if part.text]
+    parts = [stream.text for stream in streams if stream.text]
     return clip("\n".join(parts)) if parts else ""
 
 
 def properties_of(element: Element) -> dict[str, str]:
     properties = {}
-    for entry in (entry for group in element.findall("properties") for entry in group):
-        name, value = entry.get("name", ""), entry.get("value") or entry.text or ""
-        name = sys.intern(clean(name, mask=not name.startswith(PREFIX)))
-        properties[name] = clean(value, mask=False) if name in STRUCTURE else clip(value)
+    for group in element.findall("properties"):
+        for entry in group:
+            name, text = entry.get("name", ""), entry.get("value") or entry.text or ""
+            is_ours = name.startswith("kernelgrid.")  # which may hold JSON, and must stay whole
+            properties[printable(name)] = printable(text) if is_ours else clip(text)
     return properties
 
 
 def number(text: str | None) -> float:
+    """A duration or a count; 0 for anything else."""
     try:
         value = float(text or 0)
     except ValueError:

@@ -1,16 +1,13 @@
-"""A file as it really arrives, to a tree of XML elements."""
+"""Parses XML as tools really write it, into a tree of elements."""
 
 from __future__ import annotations
 
-import codecs
 import itertools
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-MAX_BYTES = 1 << 30
 MAX_DEPTH = 100
 _PIECE = 1 << 20
 
@@ -22,10 +19,14 @@ _FORBIDDEN_REFERENCE = re.compile(
 
 
 class NotJUnit(Exception):
-    pass
+    """A file cannot be read as JUnit XML, for the reason given."""
 
 
-def parse(path: Path) -> tuple[Element, str]:
+class OtherXML(NotJUnit):
+    """It is XML of another kind, such as a coverage report."""
+
+
+def parse(text: str) -> tuple[Element, str]:
     """The root, and why the file ends early if it does. Unfinished test cases are left out."""
     builder, parser = TreeBuilder(), expat.ParserCreate("utf-8")
     top = builder.start("", {})  # so that the tree can be looked at as it grows
@@ -33,7 +34,8 @@ def parse(path: Path) -> tuple[Element, str]:
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
     parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, _refuse_entity
-    data, damage = _text(path).encode(errors="replace"), ""
+    data = _without_forbidden_characters(text.lstrip("\ufeff \t\r\n")).encode(errors="replace")
+    damage = ""
     try:
         for start in range(0, len(data), _PIECE):
             parser.Parse(data[start : start + _PIECE], False)
@@ -42,7 +44,7 @@ def parse(path: Path) -> tuple[Element, str]:
     except expat.ExpatError as error:
         if not len(top):
             raise NotJUnit(f"it is not XML ({error})") from None
-        damage = f"{path.name} is cut short or damaged ({error})"
+        damage = str(error)
         builder.start("", {})  # it lands in the innermost element that is still open
         unfinished = list(itertools.islice(_last_children(top), MAX_DEPTH + 1))
         for parent, child in itertools.pairwise(unfinished):
@@ -58,57 +60,29 @@ def _refuse_entity(name: str, *_: object) -> None:
 
 def _check(top: Element, levels: Iterator[object]) -> None:
     if len(top) and top[0].tag not in ("testsuite", "testsuites"):
-        raise NotJUnit(f"its root is <{top[0].tag}>, not <testsuites> or <testsuite>")
+        raise OtherXML(f"its root is <{top[0].tag}>, not <testsuites> or <testsuite>")
     if list(itertools.islice(levels, MAX_DEPTH, MAX_DEPTH + 1)):
         raise NotJUnit(f"its elements nest more than {MAX_DEPTH} deep")
 
 
 def _last_children(element: Element) -> Iterator[Element]:
     while len(element):
-        yield (element := element[-1])
+        element = element[-1]
+        yield element
 
 
 def _levels(top: Element) -> Iterator[list[Element]]:
-    level = [top]
-    while level := [child for element in level if len(element) for child in element]:
+    level = list(top)
+    while level:
         yield level
+        level = [child for element in level if len(element) for child in element]
 
 
-def _text(path: Path) -> str:
-    try:
-        if not path.is_file():
-            raise NotJUnit("it is not a regular file")
-        if path.stat().st_size > MAX_BYTES:
-            raise NotJUnit(f"it is larger than {MAX_BYTES >> 30} GiB")
-        text = _decode(path.read_bytes()).lstrip("\ufeff \t\r\n")
-    except OSError as error:
-        raise NotJUnit(f"it cannot be read: {error.strerror}") from None
-    # Producers copy what tests print, although XML forbids control characters in any form.
+def _without_forbidden_characters(text: str) -> str:
+    """Producers copy what tests print, although XML forbids control characters in any form."""
     text = _COLOUR.sub("", re.sub(r"&#(?:0*27|x0*1[bB]);", "\x1b", text))
     text = _FORBIDDEN_REFERENCE.sub(lambda match: match[0][1:-1], text)
     for character in _FORBIDDEN:  # far quicker than one regular expression
         if character in text:
             text = text.replace(character, ascii(character)[1:-1])
     return text
-
-
-def _decode(data: bytes) -> str:
-    """By the bytes first: a file that was saved again keeps its old declaration."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
-    try:
-        return codecs.getincrementaldecoder("utf-8")().decode(data)  # forgives a cut at the end
-    except UnicodeDecodeError:
-        pass
-    declared = re.search(rb"<\?xml[^>]*encoding=[\"']([\w.-]+)", data[:200])
-    encoding = declared[1].decode().lower() if declared else "utf-8"
-    if encoding.startswith("utf"):  # UTF-8 with a few bad bytes, or not UTF-8 at all
-        return data.decode(
-            "cp1252" if data.decode(errors="ignore").isascii() else "utf-8", "replace"
-        )
-    try:
-        return data.decode(encoding, "replace")
-    except (LookupError, UnicodeError):
-        raise NotJUnit(f"its encoding, {encoding}, is unknown") from None

@@ -1,53 +1,38 @@
-"""JUnit XML to columns: ours whole, and other people's as far as it can be believed."""
+"""Reads a whole document of JUnit XML into records."""
 
 from __future__ import annotations
 
-import contextlib
-import json
-import re
-import sys
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import replace
 from xml.etree.ElementTree import Element
 
-from kernelgrid.base.text import clean
-from kernelgrid.junit import COLUMN_FIELDS, PREFIX, STATE_SUITE, foreign
-from kernelgrid.junit.case import is_from_ctest, properties_of, result_of, verdict_of
-from kernelgrid.junit.parse import NotJUnit, parse
-from kernelgrid.model.results import (
-    BAD,
-    EVIDENCE,
-    FORMAT,
-    NEITHER,
-    NO_PROPERTIES,
-    STATES,
-    WHOLE_SUITE,
-    Column,
-    Result,
-)
+from kernelgrid.base.text import printable
+from kernelgrid.junit import foreign, ours
+from kernelgrid.junit.case import is_from_ctest, properties_of
+from kernelgrid.junit.parse import parse
+from kernelgrid.junit.properties import PREFIX
+from kernelgrid.model.results import Record, Result
+from kernelgrid.model.runs import Run
+from kernelgrid.model.test_ids import WHOLE_SUITE
+from kernelgrid.model.words import Status
 
 
-def read(path: Path, name: str) -> list[Column]:
-    """One column for each suite in the file. Other people's suites go by `name`."""
-    root, damage = parse(path)
-    columns = []
-    for element in [*_outermost_suites(root), *[root] * (root.tag == "testsuites")]:
-        properties, suite = properties_of(element), clean(element.get("name") or "tests")
-        is_pytest = suite == "pytest" or root.get("name") == "pytest tests"
-        if element is root and len(root) and all(map(is_from_ctest, root)):
-            suite = "ctest"  # it writes the compiler's name, which differs between columns
-        nested = element.tag == "testsuite"
-        if f"{PREFIX}format" in properties:
-            columns.append(_our_suite(element, properties))
-        elif tests := foreign.tests_of(element, nested=nested, is_pytest=is_pytest):
-            columns.append(Column(name, suites={suite: tests}))
-    if not columns and not damage:
-        damage = f"{path.name} holds no test"
+def read(text: str, file_name: str, env: str) -> list[Record]:
+    """Other tools' results go into the column `env`. Ours know their own."""
+    root, damage = parse(text)
+    elements = list(_outermost_suites(root))
+    if root.tag == "testsuites":
+        elements.append(root)  # which may hold cases itself
+    foreign_run = Run(env)
+    last = Record(foreign_run)
+    records: list[Record] = []
+    for element in elements:
+        if found := _records_of(element, root, foreign_run):
+            last = found[0]
+            records += found
     if damage:
-        columns = columns or [Column(name)]
-        suites, fault = columns[-1].suites, Result("error", clean(damage), run=columns[-1].run)
-        suites.setdefault(next(iter(suites), "tests"), {})[WHOLE_SUITE] = fault
-    return columns
+        records.append(_fault(last, f"{file_name} is cut short or damaged ({damage})"))
+    return records or [_fault(last, f"{file_name} holds no test")]
 
 
 def _outermost_suites(element: Element) -> Iterator[Element]:
@@ -57,47 +42,18 @@ def _outermost_suites(element: Element) -> Iterator[Element]:
         yield from (suite for child in element for suite in _outermost_suites(child))
 
 
-def read_foreign(path: Path) -> Iterator[tuple[str, Result]]:
-    """The results of a file that a command wrote."""
-    try:
-        for column in read(path, ""):
-            for _, test, result in column.results():
-                yield (path.name if test == WHOLE_SUITE else test), result
-    except NotJUnit as why:
-        yield path.name, Result("error", f"{path} is not JUnit XML: {why}")
+def _records_of(element: Element, root: Element, foreign_run: Run) -> list[Record]:
+    properties = properties_of(element)
+    if f"{PREFIX}format" in properties:
+        return ours.records_of(element, properties)
+    suite = printable(element.get("name") or "tests")
+    is_pytest = suite == "pytest" or root.get("name") == "pytest tests"
+    if element is root and len(root) and all(map(is_from_ctest, root)):
+        suite = "ctest"  # it writes the compiler's name, which differs between columns
+    results = foreign.results_of(element, foreign_run, is_pytest=is_pytest)
+    return [Record(foreign_run, {suite: results})] if results else []
 
 
-def _our_suite(element: Element, properties: dict[str, str]) -> Column:
-    ours = {k.removeprefix(PREFIX): v for k, v in properties.items() if k.startswith(PREFIX)}
-    if ours["format"] != str(FORMAT):
-        raise NotJUnit(f"it has format {ours['format']}, which needs a newer kernelgrid")
-    column = Column(ours.get("env") or "unnamed", sdk=ours.get("sdk", "").split())
-    vars(column).update({field: ours[field] for field in COLUMN_FIELDS if field in ours})
-    column.versions = {k[8:]: v for k, v in ours.items() if k.startswith("version.")}
-    column.shards = {k[6:]: v for k, v in ours.items() if re.fullmatch(r"shard\.\d+/\d{1,3}", k)}
-    with contextlib.suppress(ValueError, TypeError):
-        column.listed = list(map(str, json.loads(ours.get("suites", "[]"))))
-    if column.state not in STATES or column.evidence not in EVIDENCE:
-        raise NotJUnit(f"{column.state!r} is no state, or {column.evidence!r} no evidence")
-    if (suite := ours.get("suite") or "tests") != STATE_SUITE:
-        column.suites[suite] = {
-            sys.intern(clean(case.get("name", ""))): _our_result(case, column)
-            for case in element.findall("testcase")
-        }
-    return column
-
-
-def _our_result(case: Element, column: Column) -> Result:
-    result = result_of(case)
-    properties = dict(result.properties)
-    result.run = properties.pop(f"{PREFIX}run", column.run)
-    if (verdict := verdict_of(case)) is not None:
-        kind = verdict.get("type", "")
-        result.status = kind if kind in (BAD if result.bad else NEITHER) else result.status
-        result.message = clean(verdict.get("message", ""))
-    elif properties.pop(f"{PREFIX}status", "") == "flaky":
-        result.status = "flaky"
-    result.message = properties.pop(f"{PREFIX}message", result.message)
-    result.details = properties.pop(f"{PREFIX}details", result.details)
-    result.properties = properties or NO_PROPERTIES
-    return result
+def _fault(beside: Record, message: str) -> Record:
+    fault = Result(Status.ERROR, printable(message), run=beside.run)
+    return replace(beside, suites={next(iter(beside.suites), "tests"): {WHOLE_SUITE: fault}})

@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from kernelgrid.matrix.matrix import Finding, Matrix, row_name, some
-from kernelgrid.model.results import GOOD, STATUSES
+from kernelgrid.base.wording import abbreviate
+from kernelgrid.matrix.matrix import Finding, Matrix
+from kernelgrid.model.test_ids import row_name
+from kernelgrid.model.words import Status
 
 _VARYING = re.compile(r"0x[0-9a-f]+|\b\d[\d.]*(?:e[-+]?\d+)?\b|\b(?:nan|inf)\b")
 # A wrong answer looks alike everywhere, so it says nothing of the cause in another function.
 _WRONG_ANSWER = re.compile(r"^$|assert|expect|returned False|error budget", re.IGNORECASE)
-_BUDGET_DETAIL = re.compile(r"\w+: \S+ times the error budget.*")
+_BUDGET_DETAIL = re.compile(r"\b\w+: \S+ times the error budget.*")
+_ENOUGH_CASES = 3  # with fewer, a word that passing cases have too is chance
 
 
-@dataclass
+@dataclass(frozen=True)
 class Cause:
     findings: list[Finding]
     factor: str  # such as "only bfloat16"
 
     @property
-    def status(self) -> str:
+    def status(self) -> Status:
         return self.findings[0].result.status
 
     @property
@@ -32,9 +34,10 @@ class Cause:
 
     @property
     def where(self) -> str:
-        rows = dict.fromkeys(row_name(f.test).rpartition("::")[2] for f in self.findings)
+        rows = dict.fromkeys(row_name(one.test).rpartition("::")[2] for one in self.findings)
         envs = dict.fromkeys(finding.column.name for finding in self.findings)
-        return f"{some(rows, 2)} on {some(envs, 3)}" + (f"; {self.factor}" if self.factor else "")
+        place = f"{abbreviate(rows, 2)} on {abbreviate(envs, 3)}"
+        return f"{place}; {self.factor}" if self.factor else place
 
 
 def group(matrix: Matrix, findings: Iterable[Finding]) -> list[Cause]:
@@ -42,16 +45,17 @@ def group(matrix: Matrix, findings: Iterable[Finding]) -> list[Cause]:
     groups: dict[tuple[str, ...], list[Finding]] = {}
     for finding in findings:
         groups.setdefault(_key(finding), []).append(finding)
-    causes = [Cause(found, _factor(matrix, found)) for found in groups.values()]
-    return sorted(causes, key=lambda c: (STATUSES.index(c.status), -len(c.findings)))
+    passes = _Passes(matrix)
+    causes = [Cause(found, _factor(found, passes)) for found in groups.values()]
+    return sorted(causes, key=lambda cause: (-cause.status.severity, -len(cause.findings)))
 
 
 def _key(finding: Finding) -> tuple[str, ...]:
     status, line = finding.result.status, _first_line(finding.result.message)
-    if status == "xfailed":
+    if status is Status.XFAILED:
         return status, line
     shape = _VARYING.sub("#", _BUDGET_DETAIL.sub("error budget", line))
-    if status == "failed" and _WRONG_ANSWER.search(line):
+    if status is Status.FAILED and _WRONG_ANSWER.search(line):
         return status, shape, finding.suite, row_name(finding.test)
     return status, shape
 
@@ -60,31 +64,41 @@ def _first_line(message: str) -> str:
     return message.lstrip().partition("\n")[0][:300]
 
 
-def _factor(matrix: Matrix, findings: list[Finding]) -> str:
+class _Passes:
+    """Counts the words of each cell's passing cases once, however many causes ask."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        self._matrix = matrix
+        self._cells: dict[tuple[str, str, str], Counter[str]] = {}
+
+    def words_in(self, env: str, suite: str, row: str) -> Counter[str]:
+        """How many passes have each word. The empty word counts them all."""
+        if (env, suite, row) not in self._cells:
+            results = self._matrix.columns[env].suites[suite]
+            counts = self._cells[env, suite, row] = Counter()
+            for test in self._matrix.rows[suite][row]:
+                if test in results and results[test].status.is_good:
+                    counts.update(["", *_words(test)])
+        return self._cells[env, suite, row]
+
+
+def _factor(findings: list[Finding], passes: _Passes) -> str:
     """The words that every failing case has, and that best set them apart from passing ones."""
+    tests = {finding.test for finding in findings}
     shared = _words(findings[0].test)
-    for words in map(_words, {finding.test for finding in findings}):
+    for words in map(_words, tests):
         shared = [word for word in shared if word in words]
     if not shared:
         return ""
-    rows = {(f.column.name, f.suite, row_name(f.test)): f.column for f in findings}
-    if len(findings) == 1 and len(matrix.rows[findings[0].suite][row_name(findings[0].test)]) > 99:
-        return ""  # it would say little, and cost much where each failure has its own message
-    passing: Counter[str] = Counter()  # in how many columns
-    for (_, suite, row), column in rows.items():
-        results = column.suites[suite]
-        passing.update(
-            [t for t in matrix.rows[suite][row] if t in results and results[t].status in GOOD]
-        )
-    passes = {word: sum(n for t, n in passing.items() if word in _words(t)) for word in shared}
-    fewest = min(passes.values())
-    is_chance = fewest > 0 and len({finding.test for finding in findings}) < 3
-    if fewest == passing.total() or is_chance:
+    places = {(one.column.name, one.suite, row_name(one.test)) for one in findings}
+    cells = [passes.words_in(*place) for place in places]
+    passes_with = {word: sum(cell[word] for cell in cells) for word in shared}
+    fewest = min(passes_with.values())
+    if fewest == sum(cell[""] for cell in cells) or (fewest and len(tests) < _ENOUGH_CASES):
         return ""
-    return "only " + "-".join(word for word in shared if passes[word] == fewest)
+    return "only " + "-".join(word for word in shared if passes_with[word] == fewest)
 
 
-@functools.lru_cache(1 << 12)
 def _words(test: str) -> list[str]:
     case = test[len(row_name(test)) + 1 :].removesuffix("]")
     return list(dict.fromkeys(filter(None, case.split("-"))))

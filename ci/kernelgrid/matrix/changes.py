@@ -2,31 +2,33 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from kernelgrid.matrix.matrix import Matrix, natural, row_name
-from kernelgrid.model.results import Column, Result
+from kernelgrid.matrix.axes import version_axes
+from kernelgrid.matrix.matrix import Matrix
+from kernelgrid.model.column import Column, absent_column
+from kernelgrid.model.facts import BUDGET, Better, Figure
+from kernelgrid.model.results import Result
+from kernelgrid.model.words import Evidence, State, Status, Word
 
-# Each kind of change, with its heading.
-KINDS = {
-    "regression": "Regressions",
-    "fix": "Fixes",
-    "new": "New tests",
-    "vanished": "Vanished tests",
-    "marked": "Marked changes",
-}
 _BUDGET_FACTOR, _BUDGET_STEP = 1.5, 0.1  # a marked change is at least both
-_SPEED_FACTOR = 1.25
-_VERSIONED = re.compile(r"(.*?[-_]v?|.*?\D(?=\d+\.))(\d+(?:\.(?:\d+|x))*)([-_].*)?")
-_MOST_CASES = 5  # of one row that changed in one way, before they share a line
+_FIGURE_FACTOR = 1.25
+_FROM_THE_TIME = ("tflops", "gb_per_s")  # they would only repeat what `microseconds` says
+
+
+class ChangeKind(Word):
+    REGRESSION = "regression"
+    FIX = "fix"
+    NEW = "new"
+    VANISHED = "vanished"
+    MARKED = "marked"
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    kind: str
+    kind: ChangeKind
     env: str
     suite: str
     test: str
@@ -39,8 +41,8 @@ def compare(old: Matrix, new: Matrix, envs: Iterable[str] = ()) -> list[Change]:
         change
         for name in envs or {**new.columns, **old.columns}
         for change in compare_columns(
-            old.columns.get(name) or Column(name, "absent"),
-            new.columns.get(name) or Column(name, "absent"),
+            old.columns.get(name) or absent_column(name),
+            new.columns.get(name) or absent_column(name),
         )
     ]
 
@@ -49,104 +51,98 @@ def compare_columns(old: Column, new: Column) -> Iterator[Change]:
     for suite, test, after in new.results():
         before = old.result(suite, test)
         if before is None:
-            yield Change("new", new.name, suite, test, after.status)
-        elif kind := _turn(before, after):
+            yield Change(ChangeKind.NEW, new.name, suite, test, str(after.status))
+        elif kind := _classify(before, after):
             yield Change(kind, new.name, suite, test, f"{before.status} -> {after.status}")
-        elif old.name == new.name and after.good and (lost := _lost(old, before, new, after)):
-            yield Change("regression", new.name, suite, test, lost)
-        elif how := ", ".join(_marks(before, after)):
-            yield Change("marked", new.name, suite, test, how)
-    gone = "absent" if new.state == "ran" else new.state
+        elif loss := _lost_standing(old, new, suite, before, after):
+            yield Change(ChangeKind.REGRESSION, new.name, suite, test, loss)
+        elif how := ", ".join(_notable_changes(before, after)):
+            yield Change(ChangeKind.MARKED, new.name, suite, test, how)
+    fate = State.ABSENT if new.state is State.RAN else new.state
     for suite, test, before in old.results():
         if new.result(suite, test) is None:
-            kind = "regression" if before.good else "vanished"
-            yield Change(kind, new.name, suite, test, f"{before.status} -> {gone}")
+            kind = ChangeKind.REGRESSION if before.status.is_good else ChangeKind.VANISHED
+            yield Change(kind, new.name, suite, test, f"{before.status} -> {fate}")
 
 
-def _turn(before: Result, after: Result) -> str:
-    """`regression`, `fix` or nothing. An unexpected pass is bad for a run, but the kernel works."""
-    if before.status == after.status:
+def _classify(before: Result, after: Result) -> ChangeKind | None:
+    """A regression, a fix or neither."""
+    if before.status is after.status:
+        return None
+    if _works(before) != _works(after):
+        return ChangeKind.FIX if _works(after) else ChangeKind.REGRESSION
+    has_turned_bad = after.status.is_bad and not before.status.is_bad
+    return ChangeKind.REGRESSION if has_turned_bad and not _works(after) else None
+
+
+def _works(result: Result) -> bool:
+    """An unexpected pass is bad for a run, but the kernel works."""
+    return result.status.is_good or result.status is Status.XPASSED
+
+
+def _lost_standing(old: Column, new: Column, suite: str, before: Result, after: Result) -> str:
+    """How a pass has come to be worth less, if it has."""
+    if old.name != new.name or not after.status.is_good:
         return ""
-    worked, works = (r.good or r.status == "xpassed" for r in (before, after))
-    if worked != works:
-        return "fix" if works else "regression"
-    return "regression" if after.bad and not works and not before.bad else ""
-
-
-def _lost(old: Column, before: Result, new: Column, after: Result) -> str:
+    if new.was_prevented(suite, after) and not before.is_outdated:
+        return f"{before.status} -> {'not run' if new.state is State.RAN else new.state}"
     was, now = old.evidence_of(before), new.evidence_of(after)
-    return f"evidence {was} -> {now}" if was == "device" != now else ""
+    if was is Evidence.DEVICE and now is not Evidence.DEVICE:
+        return f"evidence {was} -> {now}"
+    return ""
 
 
-def _marks(before: Result, after: Result) -> Iterator[str]:
-    if before.status != after.status:
+def _notable_changes(before: Result, after: Result) -> Iterator[str]:
+    if before.status is not after.status:
         yield f"{before.status} -> {after.status}"
-    if not (before.good and after.good and before.properties):
+    if not (before.status.is_good and after.status.is_good):
         return
-    was, now = before.figure("budget_used"), after.figure("budget_used")
-    if was is not None and now is not None:
-        low, high = sorted((was, now))
+    for now in after.facts.figures:
+        was = before.facts.figure(now.name)
+        is_repetition = now.name in _FROM_THE_TIME and after.facts.figure("microseconds")
+        if was and was.unit == now.unit and not is_repetition:
+            yield from _figure_change(was.value, now)
+
+
+def _figure_change(was: float, now: Figure) -> Iterator[str]:
+    low, high = sorted((was, now.value))
+    if now.name == BUDGET:
         if high >= max(low * _BUDGET_FACTOR, low + _BUDGET_STEP):
-            yield f"budget {was:.0%} -> {now:.0%}"
-    was, now = before.figure("microseconds"), after.figure("microseconds")
-    if was and now and (factor := max(was / now, now / was)) >= _SPEED_FACTOR:
-        yield f"{factor:.2f}x {'slower' if now > was else 'faster'} ({was:g} -> {now:g} us)"
+            yield f"budget {was:.0%} -> {now.value:.0%}"
+    elif now.name == "microseconds":
+        if low > 0 and high >= low * _FIGURE_FACTOR:
+            word = "slower" if now.value > was else "faster"
+            yield f"{high / low:.2f}x {word} ({was:g} -> {now.value:g} us)"
+    elif high - low > 0 and high - low >= abs(low) * (_FIGURE_FACTOR - 1):
+        is_better = (now.value < was) == (now.better is Better.LOWER)
+        word = "better" if is_better else "worse"
+        values = f"{was:g} -> {now.value:g} {now.unit}".rstrip()
+        yield f"{now.name} {word if now.better else 'changed'} ({values})"
 
 
 def along_versions(matrix: Matrix) -> list[Change]:
-    """Each version in which a test broke or was mended. A version that skips it says nothing."""
-    turns = []
-    for columns in _version_axes(matrix):
-        latest: dict[str, dict[str, Result]] = defaultdict(dict)
-        for column in columns:
-            for suite, tests in column.suites.items():
-                seen = latest[suite]
-                for test, result in tests.items():
-                    if result.status in ("skipped", "missing"):
-                        continue
-                    before, seen[test] = seen.get(test, result), result
-                    if before.status != result.status and (kind := _turn(before, result)):
-                        how = f"{before.status} -> {result.status}"
-                        turns.append(Change(kind, column.name, suite, test, how))
-    return turns
+    """Each version in which a test broke or was mended.
+
+    Where the source differed too, the version is not to blame, and the change is only `marked`.
+    """
+    axes = version_axes(matrix.reported)
+    return list(dict.fromkeys(turn for columns in axes for turn in _turns(columns)))
 
 
-def _version_axes(matrix: Matrix) -> list[list[Column]]:
-    """Columns whose names differ only in a version, oldest first."""
-    axes: dict[tuple[str, str], list[tuple[str, Column]]] = defaultdict(list)
-    for column in matrix.reported:
-        if match := _VERSIONED.fullmatch(column.name):
-            stem = re.sub(r"(?<=[-_])v$", "", match[1])
-            axes[stem, match[3]].append((match[2], column))
-    ordered = (sorted(axis, key=lambda pair: natural(pair[0])) for axis in axes.values())
-    return [[column for _, column in axis] for axis in ordered if len(axis) > 1]
-
-
-def describe(changes: list[Change]) -> dict[str, list[str]]:
-    """Lines under headings."""
-    by_kind = {kind: [change for change in changes if change.kind == kind] for kind in KINDS}
-    return {
-        f"{KINDS[kind]} ({len(found)})": [f"{c.env} {what}: {c.how}" for c, what in _folded(found)]
-        for kind, found in by_kind.items()
-        if found
-    }
-
-
-def describe_turns(turns: list[Change]) -> dict[str, list[str]]:
-    lines = [
-        f"{'mended' if turn.kind == 'fix' else 'broke'} in {turn.env}: {what}: {turn.how}"
-        for turn, what in _folded(sorted(turns, key=lambda turn: turn.kind == "fix"))
-    ]
-    return {"From version to version": lines} if lines else {}
-
-
-def _folded(changes: list[Change]) -> Iterator[tuple[Change, str]]:
-    """Each change with its test's name, except that many like it in one row share a line."""
-    rows: dict[tuple[str, ...], list[Change]] = defaultdict(list)
-    for change in changes:
-        rows[change.env, change.suite, row_name(change.test), change.how].append(change)
-    for (_, suite, _, _), alike in rows.items():
-        if len(alike) <= _MOST_CASES:
-            yield from ((change, f"{suite}::{change.test}") for change in alike)
-        else:
-            yield alike[0], f"{suite}::{alike[0].test} and {len(alike) - 1} more of its cases"
+def _turns(columns: list[Column]) -> Iterator[Change]:
+    latest: dict[str, dict[str, Result]] = defaultdict(dict)
+    for column in columns:
+        for suite, test, result in column.results():
+            if result.status in (Status.SKIPPED, Status.MISSING):
+                continue  # it says nothing of this version
+            before = latest[suite].get(test, result)
+            latest[suite][test] = result
+            kind = _classify(before, result)
+            if not kind:
+                continue
+            how = f"{before.status} -> {result.status}"
+            if before.run.source != result.run.source:
+                kind = ChangeKind.MARKED
+                sources = f"{before.run.source_name} -> {result.run.source_name}"
+                how += f", but the source differs too ({sources})"
+            yield Change(kind, column.name, suite, test, how)

@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 import functools
-import re
-import shlex
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kernelgrid.model.results import BAD, EVIDENCE, GOOD, SHARDS_SUITE, STATUSES, Column, Result
-
-ONLY_OPTION = "--kg-test"
-_DID_NOT_RUN = ("skipped", "unsupported", "missing")
-
-
-def natural(name: str) -> list[str | int]:
-    """A sort key under which 2.9 comes before 2.10."""
-    return [int(p) if i % 2 else p for i, p in enumerate(re.split(r"([0-9]{1,18})", name))]
+from kernelgrid.base.wording import abbreviate, join_distinct, shell_word
+from kernelgrid.matrix.cell import Cell
+from kernelgrid.model.column import Column
+from kernelgrid.model.results import Result
+from kernelgrid.model.test_ids import ARGUMENTS, ONLY_OPTION, SHARDS_SUITE, full_name, row_name
+from kernelgrid.model.words import State, Status
 
 
 class Finding(NamedTuple):
@@ -31,72 +26,36 @@ class Finding(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"{self.suite}::{self.test}"
+        return full_name(self.suite, self.test)
 
     @property
     def rerun(self) -> str:
         """The command that runs the test again; or the file or suite that it stands for."""
-        if not self.column.command or self.suite == SHARDS_SUITE:
-            return ""
-        return f"{self.column.command} {ONLY_OPTION} {shlex.quote(self.name)}"
+        command, pick = self.result.run.command, picking(self.suite, self.test)
+        return f"{command} {pick}" if command and pick else ""
 
 
-@dataclass
-class Cell:
-    counts: Counter[str] = field(default_factory=Counter)
-    evidence: str = ""  # the weakest among its results
-
-    @classmethod
-    def of(cls, column: Column, results: Collection[Result]) -> Cell:
-        evidence = column.evidence
-        if evidence == "device" and any(column.evidence_of(r) != evidence for r in results):
-            evidence = "host"
-        return cls(Counter([result.status for result in results]), evidence)
-
-    def __add__(self, other: Cell) -> Cell:
-        weaker = max(self.evidence, other.evidence, key=EVIDENCE.index)
-        return Cell(self.counts + other.counts, weaker)
-
-    def __sub__(self, other: Cell) -> Cell:
-        return Cell(self.counts - other.counts, self.evidence)
-
-    @property
-    def verdict(self) -> str:
-        """`good`, `bad` or `neither`."""
-        if any(status in self.counts for status in BAD):
-            return "bad"
-        return "good" if any(status in self.counts for status in GOOD) else "neither"
-
-    @property
-    def parts(self) -> list[tuple[str, int]]:
-        return [(status, self.counts[status]) for status in STATUSES if self.counts[status]]
-
-    def __str__(self) -> str:
-        return ", ".join(f"{count} {status}" for status, count in self.parts)
+def picking(suite: str, test: str) -> str:
+    """What a run's command needs at its end to run just this test; nothing, if it is no test."""
+    if suite == SHARDS_SUITE or test == ARGUMENTS:
+        return ""
+    return f"{ONLY_OPTION} {shell_word(full_name(suite, test))}"
 
 
-def row_name(test: str) -> str:
-    """A row is a test function, with all its cases."""
-    head, bracket, _ = test.partition("[")
-    return head if head and bracket else test
-
-
-@dataclass
+@dataclass(frozen=True)
 class Matrix:
-    """Its columns must not change once it has been asked a question."""
-
     columns: dict[str, Column]
-    run: str = ""  # the run that has just ended, if one has
+    run: str = ""  # the id of the run that has just ended, if one has
     notes: list[str] = field(default_factory=list)
     unused_entries: list[str] = field(default_factory=list)  # of expected.toml
 
-    @property
+    @functools.cached_property
     def reported(self) -> list[Column]:
-        return [column for column in self.columns.values() if column.state != "absent"]
+        return [column for column in self.columns.values() if column.state is not State.ABSENT]
 
     @property
     def absent(self) -> list[str]:
-        return [name for name, column in self.columns.items() if column.state == "absent"]
+        return [name for name, column in self.columns.items() if column.state is State.ABSENT]
 
     @functools.cached_property
     def suite_totals(self) -> dict[str, dict[str, Cell]]:
@@ -110,7 +69,7 @@ class Matrix:
     @functools.cached_property
     def totals(self) -> dict[str, Cell]:
         return {
-            name: sum((self.suite_totals[s][name] for s in column.suites), Cell.of(column, ()))
+            name: sum((self.suite_totals[suite][name] for suite in column.suites), Cell())
             for name, column in self.columns.items()
         }
 
@@ -130,59 +89,75 @@ class Matrix:
 
     @functools.cached_property
     def failures(self) -> list[Finding]:
-        return self.having(BAD)
+        return [finding for finding in self._not_passed if finding.result.status.is_bad]
+
+    @property
+    def known_failures(self) -> list[Finding]:
+        return [finding for finding in self._not_passed if finding.result.status is Status.XFAILED]
 
     @functools.cached_property
     def _not_passed(self) -> list[Finding]:
         return [
             Finding(column, suite, test, result)
             for column in self.columns.values()
-            for suite, tests in column.suites.items()
-            for test, result in tests.items()
-            if result.status != "passed"
+            for suite, test, result in column.results()
+            if result.status is not Status.PASSED
         ]
-
-    def having(self, statuses: Sequence[str]) -> list[Finding]:
-        """Any status but `passed`."""
-        return [finding for finding in self._not_passed if finding.result.status in statuses]
 
     @functools.cached_property
     def ran_nowhere(self) -> list[str]:
         def ran(suite: str, test: str) -> bool:
             results = (column.result(suite, test) for column in self.columns.values())
-            return any(result and result.status not in _DID_NOT_RUN for result in results)
+            return any(result and result.status.has_run for result in results)
 
-        idle = self.having(_DID_NOT_RUN)
-        tests = {(f.suite, f.test): f.name for f in idle if f.suite != SHARDS_SUITE}
-        return [name for place, name in tests.items() if not ran(*place)]
+        idle = {
+            (finding.suite, finding.test): finding.name
+            for finding in self._not_passed
+            if not finding.result.status.has_run and finding.suite != SHARDS_SUITE
+        }
+        return [name for place, name in idle.items() if not ran(*place)]
 
     @property
     def warnings(self) -> list[str]:
         """What a reader should know before trusting the matrix."""
-        commits: dict[str, list[str]] = {}
+        envs_by_source: dict[str, dict[str, None]] = {}
         for column in self.reported:
-            for commit in filter(None, column.commit.split(" / ") if column.suites else ()):
-                commits.setdefault(commit, []).append(column.name)
-        sources = "; ".join(f"{commit}: {some(names, 3)}" for commit, names in commits.items())
-        mixed = [f"the columns come from different commits ({sources})"] * (len(commits) > 1)
-        return [*mixed, *self.notes]
+            for run in column.current_runs:
+                if run.commit and column.suites:
+                    envs_by_source.setdefault(run.source_name, {})[column.name] = None
+        if len(envs_by_source) < 2:
+            return self.notes
+        sources = (f"{source}: {abbreviate(envs, 3)}" for source, envs in envs_by_source.items())
+        return [f"the columns come from different commits ({'; '.join(sources)})", *self.notes]
 
-    def earlier(self, column: Column) -> str:
-        """Says so if some of a column's results are older than its heading, or were left out."""
-        if self.run and column.run and column.run != self.run:
-            return f"from an earlier run ({column.started[:16].replace('T', ' ')} UTC)"
-        if self.run and (old := [shard for shard, run in column.shards.items() if run != self.run]):
-            return f"shard {', '.join(sorted(old))}: from an earlier run"
-        count = column.run and sum(column.is_earlier(r) for _, _, r in column.results())
-        if count:
-            return f"{count} results are from earlier runs"
-        return "only some of its tests have been run" if column.partial and column.suites else ""
+    def staleness_note(self, column: Column) -> str:
+        """Says so if a column is older than this run, or some of its results are older than it."""
+        return join_distinct("; ", [*self._age_notes(column), outdated_note(column)])
+
+    def _age_notes(self, column: Column) -> Iterator[str]:
+        last_run = column.last_run
+        if not last_run.id:
+            return
+        old_shards = sorted(str(run.shard) for run in column.current_runs if run.id != self.run)
+        if self.run and last_run.id != self.run:
+            yield f"from an earlier run ({last_run.started[:16].replace('T', ' ')} UTC)"
+        elif self.run and old_shards:
+            yield f"shard {', '.join(old_shards)}: from an earlier run"
+        elif count := sum(column.is_earlier(result) for _, _, result in column.results()):
+            yield f"{count} results are from earlier runs"
+        elif column.suites and last_run.is_partial and not column.is_complete:
+            yield "only some of its tests have been run"
 
 
-def sdk_versions(column: Column) -> list[str]:
-    return [f"{name} {column.versions[name]}" for name in column.sdk if name in column.versions]
-
-
-def some(names: Iterable[str], most: int) -> str:
-    names = list(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+def outdated_note(column: Column) -> str:
+    """How many of a column's results are outdated, and why; nothing, if none is."""
+    runs = [result.run for _, _, result in column.results() if result.is_outdated]
+    if not runs:
+        return ""
+    sources = dict.fromkeys(run.source_name for run in runs if run.source != column.last_run.source)
+    if sources:
+        last = column.last_run.source_name
+        why = f"they come from {abbreviate(sources, 3)}, and the last run from {last}"
+    else:
+        why = "a later run could not get to their tests"
+    return f"{len(runs)} results are outdated: {why}"

@@ -1,136 +1,169 @@
-"""Merges what many files say into one column per environment, whatever their order."""
+"""Computes a column for each environment from the records of its runs, whatever their order."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from kernelgrid.matrix.matrix import natural, sdk_versions
-from kernelgrid.model.results import SHARDS_SUITE, WHOLE_SUITE, Column, Result
+from kernelgrid.base.wording import natural
+from kernelgrid.matrix.shard_faults import shard_faults
+from kernelgrid.model.column import Column
+from kernelgrid.model.results import Record, Result, Suites
+from kernelgrid.model.runs import Run, full_set, latest_of_each_shard
+from kernelgrid.model.shards import Shard
+from kernelgrid.model.test_ids import ARGUMENTS, SHARDS_SUITE, WHOLE_SUITE
+from kernelgrid.model.words import Evidence, State, Status
 
-Suites = dict[str, dict[str, Result]]
+_LOST = "the run wrote a file for this suite, but it is not here"
 
 
-def merge(parts: Iterable[Column]) -> dict[str, Column]:
-    by_name: dict[str, list[Column]] = defaultdict(list)
-    for part in parts:
-        by_name[part.name].append(part)
-    columns = [_column(parts) for parts in by_name.values()]
+def merge(records: Iterable[Record]) -> dict[str, Column]:
+    by_env: dict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        by_env[record.run.env].append(record)
+    columns = (_with_shard_faults(column_of(records)) for records in by_env.values())
     return {column.name: column for column in in_order(columns)}
 
 
 def in_order(columns: Iterable[Column]) -> list[Column]:
     """Grouped by vendor, and ordered by version. Those that run nothing come last."""
-    return sorted(
-        columns,
-        key=lambda c: (c.evidence == "compile-only", natural(c.group), natural(c.name), c.name),
-    )
+
+    def key(column: Column) -> tuple[object, ...]:
+        runs_nothing = column.evidence is Evidence.COMPILE_ONLY
+        return runs_nothing, natural(column.group), natural(column.name), column.name
+
+    return sorted(columns, key=key)
 
 
-def _column(parts: list[Column]) -> Column:
-    parts.sort(key=lambda p: (p.started, p.state != "ran", p.run, p.evidence), reverse=True)
-    ours = [part for part in parts if part.run]
-    foreign = [part for part in parts if not part.run]
-    by_shard: dict[tuple[str, ...], list[Column]] = defaultdict(list)
-    for part in ours:
-        if _shard_count(part) == _shard_count(ours[0]):
-            by_shard[tuple(part.shards)].append(part)
-    shards = [_latest(parts) for parts in by_shard.values()]
-    column = _join_shards(shards) if _shard_count(parts[0]) else (shards or foreign)[0]
-    column = replace(column, suites=_combine([column, *foreign] if ours else foreign, _worse))
-    if len(ours) > sum(map(len, by_shard.values())):
-        _add_reason(column, "an earlier run in another number of shards is left out")
-
-    if ours and any(result.good for part in foreign for _, _, result in part.results()):
-        column.evidence = "unverified"
-    if column.evidence == "device":
-        ran = [r for _, _, r in column.results() if r.status not in ("skipped", "unsupported")]
-        if ran and all(column.evidence_of(result) == "host" for result in ran):
-            column.evidence = "host"  # nothing touched the device
-    return column
+def column_of(parts: Iterable[Record]) -> Column:
+    """From the records, or parts of records, of one environment."""
+    records = whole_records(parts)
+    superseded = superseded_runs([record.run for record in records])
+    records = [record for record in records if record.run not in superseded]
+    left_out = _in_another_setup([record.run for record in records])
+    records = [record for record in records if record.run not in left_out]
+    heading = Column(tuple(record.run for record in records))
+    suites = _standing_results(records, heading)
+    column = Column(_runs_that_matter(heading.runs, suites), suites, tuple(left_out))
+    return _with_outdated_marks(column)
 
 
-def _latest(parts: list[Column]) -> Column:
-    """From the runs of one shard, newest first: a later run's result replaces an earlier one's."""
-    head = parts[0]
-    same = [part for part in parts if not head.setup or part.setup in ("", head.setup)]
-    column = replace(
-        head,
-        suites=_combine(same, lambda new, old: _worse(new, old) if new.run == old.run else new),
-    )
-    for suite in sorted(set(head.listed) - set(column.suites) - {SHARDS_SUITE}):
-        lost = Result("missing", "the run wrote a file for this suite, but it is not here")
-        column.suites[suite] = {WHOLE_SUITE: replace(lost, run=head.run)}
-    if len(same) < len(parts):
-        _add_reason(column, "an earlier run in another set-up is left out")
-    return column
+def whole_records(parts: Iterable[Record]) -> list[Record]:
+    """One record for each run, newest first. A suite whose file is lost becomes `missing`."""
+    by_run: dict[tuple[str, Shard], list[Record]] = defaultdict(list)
+    for part in parts:
+        by_run[part.run.id, part.run.shard].append(part)
+    records = map(_join_parts, by_run.values())
+    return sorted(records, key=lambda record: _recency(record.run), reverse=True)
 
 
-def _combine(parts: Sequence[Column], choose: Callable[[Result, Result], Result]) -> Suites:
+def _recency(run: Run) -> tuple[object, ...]:
+    """Of two accounts of one run, the one in which it has not finished is believed."""
+    return run.started, run.state is not State.RAN, run.id, run.setup, run.evidence, repr(run)
+
+
+def _join_parts(parts: Sequence[Record]) -> Record:
+    run = max((part.run for part in parts), key=_recency)
     sources: dict[str, list[dict[str, Result]]] = defaultdict(list)
     for part in parts:
-        for suite, tests in part.suites.items():
-            sources[suite].append(tests)
-    suites: Suites = {}
-    for suite, (tests, *others) in sorted(sources.items()):
-        if others:
-            tests = dict(tests)
-            for test, result in (pair for other in others for pair in other.items()):
-                tests[test] = choose(tests[test], result) if test in tests else result
-            tests = {test: tests[test] for test in sorted(tests)}
-        suites[suite] = tests
-    return suites
+        for suite, results in part.with_run(run).suites.items():
+            sources[suite].append(dict(results))
+    for suite in {suite for part in parts for suite in part.listed} - {*sources, SHARDS_SUITE}:
+        sources[suite].append({WHOLE_SUITE: Result(Status.MISSING, _LOST, run=run)})
+    return Record(run, {suite: _worst_of_each(found) for suite, found in sources.items()})
 
 
-def _worse(a: Result, b: Result) -> Result:
-    return max(a, b, key=lambda result: (result.severity, repr(result)))
+def _worst_of_each(sources: list[dict[str, Result]]) -> dict[str, Result]:
+    results, *others = sources
+    for other in others:
+        for test, result in other.items():
+            results[test] = _worse(results[test], result) if test in results else result
+    return dict(sorted(results.items())) if others else results
 
 
-def _shard_count(column: Column) -> int:
-    return max((int(shard.partition("/")[2]) for shard in column.shards), default=0)
+def _worse(one: Result, other: Result) -> Result:
+    if one.status is not other.status:
+        return max(one, other, key=lambda result: result.status.severity)
+    return max(one, other, key=repr)  # so that the order of the files decides nothing
 
 
-def _join_shards(shards: list[Column]) -> Column:
-    """`shards` is newest first."""
-    ran = [shard for shard in shards if shard.state in ("ran", "interrupted")]
-    troubled = [shard for shard in shards if shard.state != "ran"]
-    if not ran:
-        return shards[0]
+def superseded_runs(runs: Sequence[Run]) -> list[Run]:
+    """Those that later runs have replaced in full, with the tests split in another way."""
+    full = full_set(run for run in runs if run.id)
+    if not full:
+        return []
+    start = min(run.started for run in full)
+    count = full[0].shard.count
+    return [run for run in runs if run.id and run.shard.count != count and run.started < start]
 
-    def distinct(field: str) -> list[str]:
-        values = (value for shard in ran for value in getattr(shard, field).split(" / "))
-        return sorted(set(filter(None, values)))
 
-    column = replace(
-        ran[0],
-        state=troubled[0].state if troubled else "ran",
-        reason="; ".join(dict.fromkeys(filter(None, (shard.reason for shard in shards)))),
-        shards={shard: run for part in reversed(ran) for shard, run in part.shards.items()},
-        suites=_combine(ran, _worse),
-    )
-    vars(column).update({f: " / ".join(distinct(f)) for f in ("chip", "driver", "commit", "split")})
-    if "unverified" in distinct("evidence"):
-        column.evidence = "unverified"
+def _in_another_setup(runs: Sequence[Run]) -> list[Run]:
+    """Machines may differ, so each shard of the latest split has a set-up of its own."""
+    started = [run for run in runs if run.setup and run.state.has_started]
+    if not started:
+        return []
+    setups = {run.shard: run.setup for run in latest_of_each_shard(started, started[0].shard.count)}
+    return [run for run in started if run.setup != setups.get(run.shard, started[0].setup)]
 
-    count = _shard_count(column)
-    faults = {
-        f"shard {shard}": Result("missing", f"shard {shard} has not reported any results")
-        for shard in (f"{number}/{count}" for number in range(1, count + 1))
-        if shard not in column.shards
+
+def _standing_results(records: Sequence[Record], heading: Column) -> Suites:
+    suites: dict[str, dict[str, Result]] = defaultdict(dict)
+    for record in reversed(records):
+        for suite, results in record.suites.items():
+            standing = suites[suite]
+            for test, result in results.items():
+                if test in standing:
+                    standing[test] = _standing(standing[test], result, heading)
+                elif test != ARGUMENTS or not heading.is_earlier(result):
+                    standing[test] = result
+    return {suite: results for suite, results in sorted(suites.items()) if results}
+
+
+def _standing(older: Result, newer: Result, heading: Column) -> Result:
+    """A later run's result replaces an earlier one's. Shards and other tools' files are peers."""
+    if not heading.is_earlier(older):
+        return _worse(older, newer)
+    if newer.status is Status.MISSING and older.status.is_bad and older.status.has_run:
+        return older  # a run that never came to a test does not erase its failure
+    return newer
+
+
+def _runs_that_matter(runs: Sequence[Run], suites: Suites) -> tuple[Run, ...]:
+    """Those with results; and for each shard the last run, the last to start, and the last full."""
+    with_results = {result.run.id for results in suites.values() for result in results.values()}
+    kept: list[Run] = []
+    seen: set[tuple[Shard, str]] = set()
+    for run in runs:
+        roles = {(run.shard, "last")} if run.id or run is runs[0] else set()
+        if run.id and run.state.has_started:
+            roles.add((run.shard, "started"))
+        if run.id and run.is_full:
+            roles.add((run.shard, "full"))
+        if roles - seen or run.id in with_results:
+            kept.append(run)
+        seen |= roles
+    return tuple(kept)
+
+
+def _with_outdated_marks(column: Column) -> Column:
+    def marked(suite: str, result: Result) -> Result:
+        is_of_other_source = result.run.id and result.run.source != column.last_run.source
+        if is_of_other_source or column.was_prevented(suite, result):
+            return replace(result, is_outdated=True)
+        return result
+
+    if len(column.runs) == 1:
+        return column
+    suites = {
+        suite: {test: marked(suite, result) for test, result in results.items()}
+        for suite, results in column.suites.items()
     }
-    earlier = column.suites.pop(SHARDS_SUITE, {})  # from a merged file
-    faults |= {name: fault for name, fault in earlier.items() if fault.status != "missing"}
-    if len(distinct("split")) > 1:
-        message = "the shards were split by different durations, so some tests ran in none"
-        faults["split"] = Result("error", message)
-    if len(sdks := sorted({", ".join(sdk_versions(shard)) for shard in ran} - {""})) > 1:
-        faults["versions"] = Result("error", f"the shards differ: {' against '.join(sdks)}")
-    if faults:
-        column.suites[SHARDS_SUITE] = {n: replace(f, run=column.run) for n, f in faults.items()}
-        column.suites = dict(sorted(column.suites.items()))
-    return column
+    return replace(column, suites=suites)
 
 
-def _add_reason(column: Column, reason: str) -> None:
-    column.reason = "; ".join(dict.fromkeys(filter(None, [*column.reason.split("; "), reason])))
+def _with_shard_faults(column: Column) -> Column:
+    faults = {**column.suites.get(SHARDS_SUITE, {}), **shard_faults(column)}
+    if not faults:
+        return column
+    return replace(column, suites=dict(sorted({**column.suites, SHARDS_SUITE: faults}.items())))

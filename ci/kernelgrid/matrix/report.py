@@ -1,21 +1,21 @@
-"""The views of a matrix: terminal, HTML, Markdown, JSON and badges."""
+"""A matrix, with what more than one view wants to say about it."""
 
 from __future__ import annotations
 
 import functools
 from dataclasses import dataclass, field
 
-from kernelgrid.matrix import changes
+from kernelgrid.matrix import news
 from kernelgrid.matrix.causes import Cause, group
-from kernelgrid.matrix.matrix import Matrix
+from kernelgrid.matrix.changes import Change, ChangeKind, along_versions
+from kernelgrid.matrix.matrix import Finding, Matrix
+from kernelgrid.model.facts import NAMED_SCALES
 
 
-@dataclass
+@dataclass(frozen=True)
 class Report:
-    """A matrix, with what more than one view wants to say about it."""
-
     matrix: Matrix
-    since_baseline: list[changes.Change] | None = None
+    since_baseline: list[Change] | None = None
     problems: list[str] = field(default_factory=list)  # with environments that had to run
 
     @functools.cached_property
@@ -24,14 +24,37 @@ class Report:
 
     @functools.cached_property
     def known(self) -> list[Cause]:
-        return group(self.matrix, self.matrix.having(["xfailed"]))
+        return group(self.matrix, self.matrix.known_failures)
 
     @functools.cached_property
-    def news(self) -> dict[str, list[str]]:
-        """Lines under headings: what differs from the baseline, and between versions."""
-        turns = changes.along_versions(self.matrix)
-        return changes.describe(self.since_baseline or []) | changes.describe_turns(turns)
+    def news(self) -> list[news.Section]:
+        """What differs from the baseline, and between versions."""
+        return news.describe(self.since_baseline or [], along_versions(self.matrix))
 
     @property
     def regressions(self) -> int:
-        return sum(change.kind == "regression" for change in self.since_baseline or ())
+        return sum(change.kind is ChangeKind.REGRESSION for change in self.since_baseline or ())
+
+    @functools.cached_property
+    def figure_lines(self) -> list[str]:
+        """A line for each result that has a timing, or a figure of the user's own."""
+        findings = (
+            Finding(column, suite, test, result)
+            for column in self.matrix.reported
+            for suite, test, result in column.results()
+            if result.facts.properties
+        )
+        return list(filter(None, map(_figure_line, findings)))
+
+
+def _figure_line(finding: Finding) -> str:
+    # The built-in suites give the other named figures to nearly every result.
+    figures = [
+        str(figure)
+        for figure in finding.result.facts.figures
+        if figure.name == "microseconds" or figure.name not in NAMED_SCALES
+    ]
+    if not figures:
+        return ""
+    line = f"{finding.column.name} {finding.name}: {', '.join(figures)}"
+    return f"{line} (outdated)" if finding.result.is_outdated else line

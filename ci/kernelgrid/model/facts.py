@@ -1,3 +1,133 @@
-"""Facts about the running test, for its result. Any helper can add one, without a fixture."""
+"""What a test says about itself, beyond passing or failing: properties, and figures among them."""
 
-current: dict[str, str] = {}
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from kernelgrid.model.words import Evidence, Word
+
+BUDGET = "budget_used"
+ERROR_MAP = "error_map"  # digits, but a picture
+
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+
+
+class Better(Word):
+    LOWER = "lower"
+    HIGHER = "higher"
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How a figure is to be read."""
+
+    unit: str = ""
+    better: Better | None = None
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    unit: str = ""
+    better: Better | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.value:g} {self.unit}".rstrip()
+
+
+# The figures that the manual names. A plain property of such a name needs no scale of its own.
+NAMED_SCALES = {
+    BUDGET: Scale("", Better.LOWER),
+    "precision": Scale(),
+    "microseconds": Scale("µs", Better.LOWER),
+    "tflops": Scale("TFLOPS", Better.HIGHER),
+    "gb_per_s": Scale("GB/s", Better.HIGHER),
+    "registers": Scale("", Better.LOWER),
+    "spills": Scale("", Better.LOWER),
+    "shared_memory": Scale("bytes", Better.LOWER),
+}
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Properties are kept as the text that was recorded. Each finite number is also a figure."""
+
+    properties: Mapping[str, str] = field(default_factory=dict)
+    scales: Mapping[str, Scale] = field(default_factory=dict)
+    evidence: Evidence | None = None  # None: what its run claims
+
+    @classmethod
+    def of(cls, properties: Mapping[str, str]) -> Facts:
+        """From plain properties, as pytest and JUnit XML have them."""
+        if not properties:
+            return NO_FACTS
+        return cls(
+            properties, evidence=Evidence.HOST if properties.get("device") == "cpu" else None
+        )
+
+    def __or__(self, other: Facts) -> Facts:
+        return Facts(
+            {**self.properties, **other.properties},
+            {**self.scales, **other.scales},
+            other.evidence or self.evidence,
+        )
+
+    def figure(self, name: str) -> Figure | None:
+        text = self.properties.get(name, "")
+        if name == ERROR_MAP or not _NUMBER.fullmatch(text) or not math.isfinite(float(text)):
+            return None
+        scale = self.scales.get(name) or NAMED_SCALES.get(name) or Scale()
+        return Figure(name, float(text), scale.unit, scale.better)
+
+    @property
+    def figures(self) -> list[Figure]:
+        return list(filter(None, map(self.figure, self.properties)))
+
+    @property
+    def texts(self) -> dict[str, str]:
+        """The properties that are no figures."""
+        return {name: text for name, text in self.properties.items() if not self.figure(name)}
+
+
+NO_FACTS = Facts()
+
+
+class Notebook:
+    """Gathers the facts of one attempt at one test."""
+
+    def __init__(self) -> None:
+        self.facts = NO_FACTS
+
+    def note(self, **properties: str) -> None:
+        self.facts |= Facts.of(properties)
+
+    def measure(self, name: str, value: float, scale: Scale) -> None:
+        self.facts |= Facts({name: repr(value)}, {name: scale})
+
+
+_current = Notebook()
+
+
+def notebook() -> Notebook:
+    """The running test's. Any helper can write in it, without a fixture."""
+    return _current
+
+
+def begin_notebook() -> Notebook:
+    """Start afresh, for the next attempt."""
+    global _current
+    _current = Notebook()
+    return _current
+
+
+def record_figure(name: str, value: float, *, unit: str = "", better: str | None = None) -> None:
+    """Store a number with the running test's result. `better` is "lower" or "higher"."""
+    if not name or name.startswith("kernelgrid."):
+        raise ValueError(f"{name!r} cannot be the name of a figure. Give one such as 'latency'.")
+    if better not in (None, *Better):
+        raise ValueError(f"better is {better!r}. Write 'lower' or 'higher', or leave it out.")
+    notebook().measure(name, float(value), Scale(unit, Better(better) if better else None))

@@ -1,144 +1,118 @@
-"""The vocabulary of outcomes, and the two records that everything else passes around."""
+"""What a test did: each attempt at it, the result that they add up to, and a run's record."""
 
 from __future__ import annotations
 
-import math
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
-FORMAT = 1
+from kernelgrid.base.redact import Redactor
+from kernelgrid.base.text import MESSAGE_CAP, OUTPUT_CAP, clip, printable
+from kernelgrid.model.facts import NO_FACTS, Facts
+from kernelgrid.model.runs import NO_RUN, Run
+from kernelgrid.model.words import Status
 
-GOOD = ("passed", "flaky")
-NEITHER = ("xfailed", "skipped", "unsupported")
-BAD = ("failed", "error", "crashed", "timeout", "xpassed", "missing")
-STATES = ("ran", "no-device", "install-failed", "mismatch", "interrupted", "absent")
-EVIDENCE = ("device", "simulator", "compile-only", "host", "unverified")
-# Worst first. Of two reports on one test, the earlier word here stands.
-STATUSES = (
-    "crashed",
-    "timeout",
-    "error",
-    "failed",
-    "xpassed",
-    "missing",
-    "flaky",
-    "passed",
-    *NEITHER,
-)
-
-# The id of a result that belongs to no single test, such as a crash at exit.
-WHOLE_SUITE = "(suite)"
-# A property of such a result: pytest refused the arguments, so it says nothing of the suite.
-WRONG_USAGE = "wrong_usage"
-# Holds what is wrong with a column's shards. No configured suite can have this name.
-SHARDS_SUITE = "(shards)"
-
-NO_PROPERTIES: Mapping[str, str] = {}  # shared, since an empty dict is a third of a result's size
+A = TypeVar("A", bound="Attempt")
 
 
-@dataclass(slots=True)
-class Result:
-    """What one test did in one environment."""
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One try of one test."""
 
-    status: str
+    status: Status
     message: str = ""
     details: str = ""
     output: str = ""
     seconds: float = 0.0
-    run: str = ""
-    properties: Mapping[str, str] = field(default_factory=lambda: NO_PROPERTIES)
+    facts: Facts = NO_FACTS
+
+    def captured(self, redactor: Redactor) -> Attempt:
+        """As it may be stored: printable, of bounded size, and without secrets."""
+        if not (self.message or self.details or self.output or self.facts.properties):
+            return self
+        properties = {
+            printable(name): clip(text, OUTPUT_CAP, redactor)
+            for name, text in self.facts.properties.items()
+        }
+        return replace(
+            self,
+            message=clip(self.message, MESSAGE_CAP, redactor),
+            details=clip(self.details, OUTPUT_CAP, redactor),
+            output=clip(self.output, OUTPUT_CAP, redactor),
+            facts=replace(self.facts, properties=properties),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Result(Attempt):
+    """The outcome of all attempts at one test, in one run."""
+
+    run: Run = NO_RUN
+    attempts: tuple[Attempt, ...] = ()  # in order; empty if there was just one
+    listed_status: Status | None = None  # what it had before an entry of expected.toml applied
+    is_outdated: bool = False  # in a column: it does not speak for the column's last run
+
+    @classmethod
+    def of(cls, outcome: Attempt, run: Run = NO_RUN, attempts: Sequence[Attempt] = ()) -> Result:
+        return cls(
+            outcome.status,
+            outcome.message,
+            outcome.details,
+            outcome.output,
+            outcome.seconds,
+            outcome.facts,
+            run,
+            tuple(attempts) if len(attempts) > 1 else (),
+        )
 
     @property
-    def good(self) -> bool:
-        return self.status in GOOD
-
-    @property
-    def bad(self) -> bool:
-        return self.status in BAD
-
-    @property
-    def severity(self) -> int:
-        return -STATUSES.index(self.status)
-
-    def figure(self, name: str) -> float | None:
-        """A property, if it is a finite number."""
-        try:
-            value = float(self.properties[name])
-        except (KeyError, ValueError):
-            return None
-        return value if math.isfinite(value) else None
-
-    def then(self, retry: Result) -> Result:
-        """The verdict on a test that gave this result first, and then `retry`."""
-        if retry.bad:
-            return retry
-        if not self.bad:
-            return self if self.good else retry
-        if not retry.good:
-            return self  # a skip does not mend a failure
-        message = f"passed on a retry; before that, {self.status}: {self.message}"
-        return replace(retry, status="flaky", message=message, details=self.details)
+    def outcome(self) -> Attempt:
+        """As if it were one attempt, of no particular run."""
+        return Attempt(
+            self.status, self.message, self.details, self.output, self.seconds, self.facts
+        )
 
 
-@dataclass
-class Column:
-    """One environment: what it was, and its results by suite and test id."""
-
-    name: str
-    state: str = "ran"
-    evidence: str = "unverified"
-    reason: str = ""
-    run: str = ""
-    started: str = ""
-    commit: str = ""
-    vendor: str = ""
-    chip: str = ""
-    driver: str = ""
-    command: str = ""  # what repeats this run, up to and including pytest's arguments
-    setup: str = ""  # a digest: results from different set-ups never share a column
-    partial: str = ""  # set if no run in this set-up has taken in every test
-    split: str = ""  # a digest of the durations that its shards were balanced by
-    shards: dict[str, str] = field(default_factory=dict)  # the run of each, by "I/N"
-    sdk: list[str] = field(default_factory=list)  # the versions worth showing
-    versions: dict[str, str] = field(default_factory=dict)
-    listed: list[str] = field(default_factory=list, compare=False)  # suites that its run wrote
-    suites: dict[str, dict[str, Result]] = field(default_factory=dict)
-
-    @property
-    def group(self) -> str:
-        """Its vendor; without hardware, the first word of its name."""
-        return self.vendor or re.split(r"(?<=.)[-_.\d]", self.name)[0].lower()
-
-    @property
-    def is_whole(self) -> bool:
-        """Whether it has a result for every test of its environment."""
-        return self.state == "ran" and not self.partial and SHARDS_SUITE not in self.suites
-
-    def result(self, suite: str, test: str) -> Result | None:
-        return self.suites[suite].get(test) if suite in self.suites else None
-
-    def is_earlier(self, result: Result) -> bool:
-        """Whether a result has outlasted a later run, which left its test out."""
-        return result.run not in ("", self.run, *self.shards.values())
-
-    def results(self) -> Iterator[tuple[str, str, Result]]:
-        for suite, tests in self.suites.items():
-            for test, result in tests.items():
-                yield suite, test, result
-
-    def evidence_of(self, result: Result) -> str:
-        """A result can disown the column's device, but never claim one."""
-        on_cpu = result.properties.get("device") == "cpu"
-        return "host" if on_cpu and self.evidence == "device" else self.evidence
+Suites = Mapping[str, Mapping[str, Result]]  # by suite and test id
 
 
-class UniqueIds:
-    """Tells apart tests that share a name, so that no result hides another."""
+@dataclass(frozen=True)
+class Record:
+    """What one run found. A file may hold a part of it."""
 
-    def __init__(self) -> None:
-        self._taken: dict[str, int] = {}
+    run: Run
+    suites: Suites = field(default_factory=dict)
+    listed: tuple[str, ...] = ()  # the suites that the run wrote files for
 
-    def __call__(self, name: str) -> str:
-        count = self._taken[name] = self._taken.get(name, 0) + 1
-        return name if count == 1 else self(f"{name} #{count}")
+    def with_run(self, run: Run) -> Record:
+        """The same results, under another description of their run."""
+        if run == self.run:
+            return self
+        suites = {
+            suite: {test: replace(result, run=run) for test, result in results.items()}
+            for suite, results in self.suites.items()
+        }
+        return Record(run, suites, self.listed)
+
+
+def each_result(suites: Suites) -> Iterator[tuple[str, str, Result]]:
+    for suite, tests in suites.items():
+        for test, result in tests.items():
+            yield suite, test, result
+
+
+def worst(attempts: Iterable[A]) -> A:
+    """Of reports on one try, such as from several devices, the one that stands."""
+    return max(attempts, key=lambda attempt: attempt.status.severity)
+
+
+def after_retry(first: Attempt, retry: Attempt) -> Attempt:
+    """The outcome of a test that gave `first`, and then `retry` when it was tried again."""
+    if retry.status.is_bad:
+        return retry
+    if not first.status.is_bad:
+        return first if first.status.is_good else retry
+    if not retry.status.is_good:
+        return first  # a skip does not mend a failure
+    message = f"passed on a retry; before that, {first.status}: {first.message}"
+    return replace(retry, status=Status.FLAKY, message=message, details=first.details)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import re
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kernelgrid.base.errors import UsageError
@@ -15,11 +15,10 @@ MOST_SHARDS = 256
 
 @dataclass(frozen=True)
 class Shard:
-    """A test's shard depends on its id and the record alone, not on what else was collected."""
+    """One of the parts of an environment's tests. An environment that is not split has one."""
 
     number: int = 1
     count: int = 1
-    placed: dict[str, int] = field(default_factory=dict)  # the shard of each recorded test
 
     @classmethod
     def parse(cls, text: str) -> Shard:
@@ -34,35 +33,34 @@ class Shard:
         return f"{self.number}/{self.count}"
 
     @property
-    def names(self) -> list[str]:
-        """As a column lists its shards: none, if the environment is not split."""
-        return [str(self)] * (self.count > 1)
+    def suffix(self) -> str:
+        """For the names of files and jobs, so that all shards can share one folder."""
+        return f"@{self.number}-of-{self.count}" if self.count > 1 else ""
 
-    def balanced(self, seconds: Mapping[str, float]) -> Shard:
-        """The longest test first, each to the shard that has the least so far."""
-        loads = [(0.0, 0, number) for number in range(1, self.count + 1)]
+
+@dataclass(frozen=True)
+class Share:
+    """The tests that fall to one shard: by their ids and the record, not by what else there is."""
+
+    shard: Shard = Shard()
+    placed: Mapping[str, int] = field(default_factory=dict)  # the shard of each recorded test
+
+    @classmethod
+    def balanced(cls, shard: Shard, seconds: Mapping[str, float]) -> Share:
+        """Place the longest test first, each in the shard that has the least so far."""
+        loads = [(0.0, 0, number) for number in range(1, shard.count + 1)]
         placed = {}
         for name in sorted(seconds, key=lambda name: (-seconds[name], name)):
-            load, tests, placed[name] = loads[0]
-            heapq.heapreplace(loads, (load + seconds[name], tests + 1, placed[name]))
-        return Shard(self.number, self.count, placed)
+            load, tests, number = loads[0]
+            placed[name] = number
+            heapq.heapreplace(loads, (load + seconds[name], tests + 1, number))
+        return cls(shard, placed)
 
-    def has(self, suite: str, test: str) -> bool:
-        if self.count == 1:
+    def has(self, name: str) -> bool:
+        """Whether this shard runs the test with that full name."""
+        if self.shard.count == 1:
             return True
-        name = f"{suite}::{test}"
-        return self.number == (self.placed.get(name) or _spread(name) % self.count + 1)
-
-
-def suffix(names: Iterable[str]) -> str:
-    """For the names of files and jobs, so that all shards can share one folder."""
-    return "".join(f"@{name.replace('/', '-of-')}" for name in names)
-
-
-def are_siblings(one: str, other: str) -> bool:
-    """Whether two suffixed names belong to different shards of one split."""
-    one, other = (name.partition("@")[2] for name in (one, other))
-    return one != other and one.partition("-of-")[2] == other.partition("-of-")[2]
+        return self.shard.number == (self.placed.get(name) or _spread(name) % self.shard.count + 1)
 
 
 def _spread(name: str) -> int:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from kernelgrid.base.plain_data import from_plain, to_plain
 from kernelgrid.model.device import Device
-from kernelgrid.model.known_failures import Known, judge
-from kernelgrid.model.results import Result
-from kernelgrid.model.shards import Shard
+from kernelgrid.model.known_failures import Known, KnownFailures
+from kernelgrid.model.shards import Share
 
-Variables = dict[str, str | None]
+Variables = dict[str, str | None]  # None removes one
 
 JOB_VARIABLE = "KERNELGRID_JOB"
 
@@ -21,6 +22,7 @@ JOB_VARIABLE = "KERNELGRID_JOB"
 @dataclass(frozen=True)
 class SuitePlan:
     name: str
+    journal: str
     pytest: list[str] | None
     command: list[str] | None
     timeout: float
@@ -33,13 +35,22 @@ class SuitePlan:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """What the user has asked for, beyond the suites' own arguments."""
+
+    arguments: list[str]  # for pytest
+    only: list[str]  # patterns for full names
+    addopts: str  # the caller's PYTEST_ADDOPTS
+    typed_in: str  # the folder that paths among the arguments start from
+
+
+@dataclass(frozen=True)
 class Plan:
-    journals: str
+    journal: str  # the environment's
     locks: str  # for this project's cores; devices are locked for the whole machine
     suites: list[SuitePlan]  # longest first
-    pytest_args: list[str]
-    only: list[str]
-    shard: Shard
+    choice: Choice
+    share: Share
     known: list[Known]
     imports: list[str]
     preload: list[str]
@@ -50,48 +61,43 @@ class Plan:
     cores: int  # this run's share of the machine
     jobs: int | None
 
-    def is_failure(self, suite: str, test: str, result: Result) -> bool:
-        """Whether a test went wrong in a way that is not known."""
-        return result.bad and judge(self.known, suite, test, result).bad
+    @functools.cached_property
+    def known_failures(self) -> KnownFailures:
+        return KnownFailures(self.known)
 
     def dumps(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps(self, default=to_plain)
 
     @classmethod
     def loads(cls, text: str) -> Plan:
-        data = json.loads(text)
-        for key, kind in (("suites", SuitePlan), ("known", Known), ("devices", Device)):
-            data[key] = [kind(**item) for item in data[key]]
-        return cls(**data | {"shard": Shard(**data["shard"])})
+        return from_plain(cls, json.loads(text))
 
 
 @dataclass(frozen=True)
 class Job:
     plan: Plan
-    journal: str
     log: str  # receives stdout and stderr
     suite: SuitePlan | None = None  # None: check the environment
-    slots: list[Variables] = field(default_factory=list)  # one per worker
+    slots: list[Variables] = field(default_factory=list)  # one for each worker
+    round: int = 0  # how many of the suite's `retries` have begun
     todo: list[str] | None = None  # None: whatever is collected
     broken: list[str] = field(default_factory=list)  # files that must not be imported again
     failures: int = 0  # so far, for the user's --maxfail
     allow_workers: bool = True
 
-    def is_failure(self, test: str, result: Result) -> bool:
-        assert self.suite
-        return self.plan.is_failure(self.suite.name, test, result)
+    @property
+    def journal(self) -> str:
+        return self.suite.journal if self.suite else self.plan.journal
 
     def save(self, path: Path) -> None:
-        path.write_text(json.dumps(asdict(self)))
+        path.write_text(json.dumps(self, default=to_plain))
 
     @classmethod
     def load(cls, path: str) -> Job:
-        data = json.loads(Path(path).read_text())
-        data["plan"] = Plan.loads(json.dumps(data["plan"]))
-        data["suite"] = data["suite"] and SuitePlan(**data["suite"])
-        return cls(**data)
+        return from_plain(cls, json.loads(Path(path).read_text()))
 
 
 def environ_with(variables: Mapping[str, str | None]) -> dict[str, str]:
+    """This process's variables, with these changes."""
     merged = {**os.environ, **variables}
     return {name: value for name, value in merged.items() if value is not None}

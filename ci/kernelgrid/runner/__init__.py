@@ -4,7 +4,7 @@ supervisor              takes slots, reads journals, enforces deadlines, resumes
   fork server           has a slot's variables set, and `preload` imported
     keeper              outlives its child, ends what that leaves, and journals its exit
       pytest            journals each test through the plugin; or a command
-        launcher        one per xdist worker; becomes its keeper, unless there is a nursery
+        launcher        one per xdist worker; becomes its keeper, unless the next line applies
           worker
-      nursery           with `preload`: forks a keeper and a worker for each launcher
+      workers' server   with `preload`: forks a keeper and a worker for each launcher
 """

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import os
 import secrets
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from kernelgrid.base.errors import UsageError
-from kernelgrid.base.text import matches
 from kernelgrid.base.wording import suggest
-from kernelgrid.matrix.matrix import ONLY_OPTION
 from kernelgrid.model.shards import Shard
+from kernelgrid.model.test_ids import ONLY_OPTION, matches
+
+# With one of these, the same command would pick other tests next time.
+_BY_LAST_RUN = ("--lf", "--last-failed", "--sw", "--stepwise", "--sw-skip", "--stepwise-skip")
 
 
 def new_run_id() -> str:
@@ -33,6 +34,7 @@ class Request:
     run: str
     launcher: list[str]  # the command up to `--`
     envdir: Path
+    typed_in: Path  # the folder in which the command was typed
     arguments: Sequence[str] = ()  # what came after `--`
     suites: Sequence[str] = ()
     here: bool = False
@@ -50,14 +52,21 @@ class Request:
             option, equals, value = word.partition("=")
             if option != ONLY_OPTION:
                 self.pytest_args.append(word)
-            elif "::" in (value := value if equals else next(words, "")):
-                self.only.append(value)
-            else:
+                continue
+            pattern = value if equals else next(words, "")
+            if "::" not in pattern:
                 raise UsageError(f"{ONLY_OPTION} takes SUITE::TEST, such as 'sparse::*spmm*'")
+            self.only.append(pattern)
 
     @property
-    def command(self) -> str:
-        return shlex.join([*self.launcher, "--", *self.pytest_args])
+    def state_folder(self) -> Path:
+        """For caches and locks."""
+        return self.envdir / ".kernelgrid"
+
+    @property
+    def rerun_args(self) -> list[str]:
+        """pytest's arguments, as a command to run one of this run's tests again needs them."""
+        return [word for word in self.pytest_args if word not in _BY_LAST_RUN]
 
     def choose_suites(self, offered: list[str]) -> list[str]:
         patterns = [pattern.partition("::")[0] for pattern in self.only]

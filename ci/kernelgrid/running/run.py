@@ -1,214 +1,231 @@
-"""Runs one environment: probe the hardware, install, start the runner, store the results."""
+"""Runs one environment. `Session._steps` is the whole of it."""
 
 from __future__ import annotations
 
-import contextlib
-import functools
 import os
 import shutil
 import signal
-import subprocess
-import sys
-import tempfile
-from dataclasses import asdict
-from datetime import datetime, timezone
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
 
 from kernelgrid import hardware
-from kernelgrid.base.errors import CannotRun, Error, Exit, Interrupted
-from kernelgrid.base.text import last_lines
+from kernelgrid.base.errors import Error, Interrupted
+from kernelgrid.base.files import digest, locked, write_all
+from kernelgrid.base.verbose import explain
+from kernelgrid.base.wording import shell_word
 from kernelgrid.config import expected
 from kernelgrid.config.names import folder_name
 from kernelgrid.config.project import Project
-from kernelgrid.environments import inventory as interpreter
-from kernelgrid.environments import placeholders as impostors
-from kernelgrid.environments.venv import Venv, digest
-from kernelgrid.hardware.locks import machine_cores
+from kernelgrid.environments import pins, placeholders
+from kernelgrid.environments.environment import Environment, Here, Virtual, secrets_of
+from kernelgrid.matrix.merge import column_of
 from kernelgrid.model.device import Device
 from kernelgrid.model.known_failures import Known
-from kernelgrid.model.results import WHOLE_SUITE, WRONG_USAGE, Column
-from kernelgrid.protocol.entry import entry
-from kernelgrid.protocol.plan import Plan, SuitePlan
-from kernelgrid.running import scheduling as durations
+from kernelgrid.model.results import Record
+from kernelgrid.model.runs import Run
+from kernelgrid.model.test_ids import WHOLE_SUITE, full_name
+from kernelgrid.model.words import CannotRun, State
+from kernelgrid.protocol import events
+from kernelgrid.protocol.ledger import RunLedger
+from kernelgrid.protocol.plan import Plan
+from kernelgrid.running import provenance, scheduling
 from kernelgrid.running.interrupts import Interrupts
+from kernelgrid.running.listener import Listener
+from kernelgrid.running.planning import make_plan
 from kernelgrid.running.request import Request
-from kernelgrid.storage.run_folder import Store
-from kernelgrid.views import github, progress
+from kernelgrid.running.supervising import supervise
+from kernelgrid.storage.journal_folder import OpenJournals
+from kernelgrid.storage.junit_writer import document
+from kernelgrid.storage.run_folder import RunFolder, column_in
 
 
-def exit_code(column: Column) -> Exit:
-    results = [result for _, _, result in column.results()]
-    ran = [
-        r for r in results if r.good or "known" in r.properties or (r.bad and r.status != "missing")
-    ]
-    # A shard may get nothing but skips. Whether anything passed is for the merge to say.
-    if column.state != "ran" or not (ran or column.shards):
-        return Exit.NOT_RUN
-    if any(WRONG_USAGE in result.properties for result in results):
-        return Exit.USAGE
-    return Exit.FAILED if any(result.bad for result in results) else Exit.OK
+class Session:
+    """One run of one environment, on Nox's side."""
 
-
-class Run:
-    def __init__(self, project: Project, request: Request) -> None:
+    def __init__(self, project: Project, request: Request, listener: Listener) -> None:
         self._project = project
         self._request = request
+        self._listener = listener
         self._env = project.env(request.env)
-        self._record = durations.recorded(request.durations, request.env)
-        self._shard = durations.balanced(request.shard, project, self._record)
+        self._environment = _environment(project, request)
+        self._folder = RunFolder(project.reports / request.env)
+        self._timings = scheduling.recorded(request.durations, request.env)
+        self._share = scheduling.share_of(request.shard, project, self._timings)
         self._chosen = request.choose_suites(project.suites_of(request.env))
-        self._suites = [
-            name
-            for name in self._chosen
-            if not project.suites[name].command or self._shard.has(name, WHOLE_SUITE)
+        self._devices: list[Device] = []
+        self._known: list[Known] = []
+
+    def _steps(self) -> list[Callable[[], None]]:
+        """Any of them can end the run by raising CannotRun."""
+        return [
+            self._find_devices,
+            self._prepare_environment,
+            self._take_inventory,
+            self._check_inventory,
+            self._run_suites,
         ]
-        self._store = Store(project.reports / request.env)
-        self._state = request.envdir / ".kernelgrid"
-        self._say = functools.partial(progress.say, request.env)
 
-    def install(self) -> Venv:
-        folder = self._request.envdir / folder_name(self._request.env)
-        venv = Venv(folder, self._project.root, self._env.python, self._env.install)
-        try:
-            venv.provide(refresh=self._request.refresh or is_ci(), say=self._say)
-        except CannotRun as why:
-            raise CannotRun(why.state, impostors.explain(why.reason, self._env.named)) from None
-        return venv
-
-    def run(self) -> Column:
-        """The results of this run alone. They are stored whatever happens."""
-        request, store = self._request, self._store
-        with github.commands_off(), store.locked(self._say), Interrupts() as interrupts:
-            narrowed = bool(request.pytest_args or request.only)
-            keep = self._project.suites_of(request.env)
-            store.begin(self._heading(), self._suites, narrowed=narrowed, keep=keep)
+    def run(self) -> Record:
+        """The record of this run alone. It is stored whatever happens."""
+        with self._venv_lock(), self._folder.locked(self._say_waiting), Interrupts() as interrupts:
+            self._open()
             interruption = "kernelgrid failed"
             try:
                 with interrupts.allowed():
-                    self._prepare_and_supervise()
+                    for step in self._steps():
+                        step()
             except CannotRun as why:
-                store.note(state=why.state, reason=why.reason)
+                self._journals.add(events.Prevented(why.state, why.reason))
             except Interrupted:
                 interruption = f"interrupted by {signal.Signals(interrupts.number).name}"
             except Error as error:
                 interruption = str(error)
                 raise
             finally:
-                column = store.finish(interruption)
-        return column
+                record = self._close(interruption)
+        return record
 
-    def _heading(self) -> Column:
-        commit = ""
-        with contextlib.suppress(OSError):
-            describe = ["git", "describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]
-            git = subprocess.run(describe, cwd=self._project.root, capture_output=True, text=True)
-            commit = git.stdout.strip()
+    def install(self) -> None:
+        """Prepare the environment, and run nothing."""
+        with self._venv_lock():
+            self._prepare_environment()
+
+    def _venv_lock(self) -> AbstractContextManager[None]:
+        """So that nobody rebuilds an environment that is in use."""
+        if self._request.here:
+            return nullcontext()
+        name = f"env-{folder_name(self._request.env)}"
+        return locked(self._request.state_folder / "locks" / name, self._say_waiting)
+
+    def _say_waiting(self) -> None:
+        self._listener.say("waiting for another run of this environment")
+
+    def _open(self) -> None:
+        self._folder.recover()
+        self._stored = self._folder.read()  # now, since a conftest.py may empty reports/
+        request, redactor = self._request, secrets_of(self._env)
+        arguments = tuple(map(redactor.mask, request.rerun_args))
+        self._run = self._first_description()
+        planned = [
+            name
+            for name in self._chosen
+            if not self._project.suites[name].command
+            or self._share.has(full_name(name, WHOLE_SUITE))
+        ]
+        declared = self._project.suites_of(request.env)
+        opened = events.Opened(
+            events.FORMAT,
+            self._run,
+            tuple(planned),
+            tuple(declared),
+            tuple(request.launcher),
+            arguments,
+        )
+        self._journals = OpenJournals(self._folder.journals, opened, redactor)
+        self._folder.mark_unfinished(self._run)
+
+    def _first_description(self) -> Run:
         request = self._request
-        return Column(
+        commit, edits = provenance.source(self._project.root)
+        template, version = self._project.templates.get(request.env, ("", ""))
+        earlier = (records[0].run.started for records in self._stored.values())
+        return Run(
             request.env,
+            id=request.run,
+            started=provenance.start_time(earlier),
             evidence=self._env.claimed_evidence,
-            vendor=self._env.vendor,
-            partial="true" if self._chosen != self._project.suites_of(request.env) else "",
-            shards=dict.fromkeys(self._shard.names, request.run),
-            split=digest(self._shard.placed) if self._shard.names else "",
-            run=request.run,
-            started=datetime.now(timezone.utc).isoformat(timespec="microseconds"),
             commit=commit,
-            command=request.command,
+            edits=edits,
+            template=template,
+            axes={"version": version} if template else {},
+            vendor=self._env.vendor,
+            shard=request.shard,
+            split=digest(self._share.placed) if request.shard.count > 1 else "",
+            is_partial=self._chosen != self._project.suites_of(request.env),
         )
 
-    def _prepare_and_supervise(self) -> None:
-        env, root = self._env, self._project.root
-        devices = []
-        if env.hardware:
-            devices = hardware.probe(env.hardware.vendor, env.hardware.arch, os.environ | env.env)
-            self._store.note(chip=devices[0].chip, driver=devices[0].driver)
+    def _find_devices(self) -> None:
+        if wanted := self._env.hardware:
+            self._devices = hardware.probe(wanted.vendor, wanted.arch, os.environ | self._env.env)
+            self._run = replace(
+                self._run, chip=self._devices[0].chip, driver=self._devices[0].driver
+            )
+            self._journals.add(events.Described(self._run))
 
-        venv = None if self._request.here else self.install()
-        python = str(venv.python) if venv else sys.executable
-        environ = interpreter.variables(env, root, venv.folder if venv else None)
-        versions = interpreter.installed_versions(python, environ)
-        known = expected.applicable(self._project.known, self._request.env, versions)
-        setup = digest(versions, env.model_dump(), [(d.chip, d.driver) for d in devices[:1]])
-        self._store.note(
-            versions=versions,
-            sdk=interpreter.sdk_names(env, versions),
-            setup=setup,
-            known=list(map(asdict, known)),
+    def _prepare_environment(self) -> None:
+        self._environment.prepare(refresh=self._request.refresh or is_ci(), say=self._listener.say)
+
+    def _take_inventory(self) -> None:
+        env, versions = self._env, self._environment.inventory()
+        setup = provenance.setup_digest(env, versions, self._devices)
+        self._run = replace(
+            self._run, versions=versions, sdk=pins.sdk_names(env, versions), setup=setup
         )
-        impostors.refuse(versions, env.named)
-        interpreter.check_pins(env, versions)
-        environ |= {k: v for k, v in self._caches(setup).items() if k not in env.env}
-        if self._suites:
-            self._supervise(python, environ, self._plan(devices, known))
+        self._known = expected.applicable(self._project.known, self._request.env, versions)
+        old_digest = provenance.first_release_digest(env, versions, self._devices)
+        self._journals.add(events.Described(self._run, tuple(self._known), old_digest))
 
-    def _caches(self, setup: str) -> dict[str, str]:
-        """What another version of an SDK compiled is of no use, and may be picked up by mistake."""
-        current = self._state / "caches" / folder_name(self._request.env) / setup
-        for old in set(current.parent.glob("*")) - {current}:
-            shutil.rmtree(old, ignore_errors=True)
-        return hardware.cache_variables(current)
+    def _check_inventory(self) -> None:
+        placeholders.refuse(self._run.versions, self._env.named)
+        pins.check_pins(self._env, self._run.versions)
 
-    def _plan(self, devices: list[Device], known: list[Known]) -> Plan:
-        env, request = self._env, self._request
-        earlier = self._store.stored(self._shard.names) or self._record
-        longest_first = sorted(self._suites, key=lambda name: -durations.seconds(earlier, name))
-        return Plan(
-            journals=str(self._store.journals),
-            locks=str(self._state / "locks"),
-            suites=[self._suite_plan(name, earlier) for name in longest_first],
-            pytest_args=request.pytest_args,
-            only=request.only,
-            shard=self._shard,
-            known=known,
-            imports=env.imports,
-            preload=env.preload,
-            write_bytecode=not request.here,
-            health=env.health,
-            vendor=env.vendor or None,
-            devices=devices,
-            cores=max(1, machine_cores() // (2 if request.beside_others else 1)),
-            jobs=request.jobs,
-        )
+    def _run_suites(self) -> None:
+        if self._journals.ledger.suites:
+            supervise(
+                self._plan(), self._environment, self._caches(), self._journals, self._listener
+            )
 
-    def _suite_plan(self, name: str, earlier: Column) -> SuitePlan:
-        suite = self._project.suites[name]
-        workers = suite.workers if isinstance(suite.workers, int) else None
-        is_one_test = self._request.only and not any("*" in p for p in self._request.only)
-        is_short = workers is None and not durations.is_worth_workers(earlier, name)
-        if suite.command or is_one_test or is_short:
-            workers = 1
-        return SuitePlan(name=name, workers=workers, **suite.model_dump(exclude={"workers"}))
-
-    def _supervise(self, python: str, environ: dict[str, str], plan: Plan) -> None:
-        echo = bool(plan.pytest_args)  # whoever passes -v or -s wants to see what pytest prints
-        display = progress.Display(self._request.env, self._store.ledgers, plan.known, echo)
-        with (
-            tempfile.TemporaryFile("w+", errors="replace") as log,
-            # Its own session, so that it outlives a kill of our group and ends its children.
-            subprocess.Popen(
-                [python, *entry("supervisor.main")],
-                cwd=self._project.root,
-                env=environ,
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-                text=True,
-            ) as supervisor,
-            contextlib.nullcontext() if display.bars.disable else display.bars,
+    def _close(self, interruption: str) -> Record:
+        ledger = self._journals.close()
+        record = self._folder.store(ledger, self._stored, interruption)
+        _complete_users_xml(ledger, record)
+        if (
+            self._request.arguments
+            and record.run.state is State.RAN
+            and not any(record.suites.values())
         ):
-            assert supervisor.stdin
-            with contextlib.suppress(BrokenPipeError):  # its log says why
-                print(plan.dumps(), file=supervisor.stdin, flush=True)
-            while supervisor.poll() is None:
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    supervisor.wait(0.1)
-                display.update()
-            display.update()
-            if supervisor.returncode:
-                log.seek(0)
-                said = last_lines(log.read(), 10) or f"exit code {supervisor.returncode}"
-                raise Error(f"the runner stopped: {said}")
+            words = secrets_of(self._env).mask(" ".join(map(shell_word, self._request.arguments)))
+            self._listener.say(f"no test was run for these arguments: {words}")
+        return record
+
+    def _caches(self) -> dict[str, str]:
+        """What another version of an SDK compiled is of no use, and may be picked up by mistake."""
+        caches = self._request.state_folder / "caches" / folder_name(self._request.env)
+        for old in set(caches.glob("*")) - {caches / self._run.setup}:
+            explain(f"emptying the compile caches in {old}, since the set-up has changed")
+            shutil.rmtree(old, ignore_errors=True)
+        variables = hardware.cache_variables(caches / self._run.setup)
+        return {name: path for name, path in variables.items() if name not in self._env.env}
+
+    def _plan(self) -> Plan:
+        earlier = column_in(self._stored)
+        return make_plan(
+            self._project,
+            self._request,
+            self._journals,
+            share=self._share,
+            timings=earlier if earlier and earlier.suites else self._timings,
+            devices=self._devices,
+            known=self._known,
+            write_bytecode=self._environment.is_ours,
+        )
+
+
+def _environment(project: Project, request: Request) -> Environment:
+    env = project.env(request.env)
+    if request.here:
+        return Here(env, project.root)
+    return Virtual(env, project.root, request.envdir / folder_name(request.env))
+
+
+def _complete_users_xml(ledger: RunLedger, record: Record) -> None:
+    """pytest's own --junitxml holds only what its last process saw, or is stale."""
+    for name, suite in ledger.suites.items():
+        is_complete = suite.done and suite.done.ran_in_one_process
+        if suite.options.junitxml and not is_complete and record.suites.get(name):
+            write_all({Path(suite.options.junitxml): document([(column_of([record]), name)])})
 
 
 def is_ci() -> bool:

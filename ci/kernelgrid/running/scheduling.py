@@ -7,8 +7,10 @@ import math
 from pathlib import Path
 
 from kernelgrid.config.project import Project
-from kernelgrid.model.results import WHOLE_SUITE, Column
-from kernelgrid.model.shards import Shard
+from kernelgrid.model.column import Column, absent_column
+from kernelgrid.model.shards import Shard, Share
+from kernelgrid.model.test_ids import WHOLE_SUITE, full_name
+from kernelgrid.storage import matrix_json
 
 # Seconds of tests that xdist's workers must have to share before they pay: once, and per test.
 _WORKERS_START, _WORKERS_EACH = 20, 0.002
@@ -16,28 +18,28 @@ _WORKERS_START, _WORKERS_EACH = 20, 0.002
 
 def recorded(path: Path | None, env: str) -> Column:
     """The environment's column in a matrix.json; an empty one, if there is none."""
-    if not path:
-        return Column(env)
-    from kernelgrid.storage import matrix_json as matrix_file
-
-    return matrix_file.load(path).columns.get(env, Column(env))
+    columns = matrix_json.load(path).columns if path else {}
+    return columns.get(env) or absent_column(env)
 
 
-def balanced(shard: Shard, project: Project, record: Column) -> Shard:
+def share_of(shard: Shard, project: Project, timings: Column) -> Share:
+    if shard.count == 1:
+        return Share()
+    suites = project.suites_of(timings.name)
     units: dict[str, float] = collections.defaultdict(float)
-    for suite, test, result in record.results() if shard.count > 1 else ():
-        if suite in project.suites_of(record.name):
+    for suite, test, result in timings.results():
+        if suite in suites:
             unit = WHOLE_SUITE if project.suites[suite].command else test  # which cannot be split
-            units[f"{suite}::{unit}"] += result.seconds
-    return shard.balanced(units)
+            units[full_name(suite, unit)] += result.seconds
+    return Share.balanced(shard, units)
 
 
-def seconds(record: Column, suite: str) -> float:
+def seconds(timings: Column, suite: str) -> float:
     """A suite that has never run may take any time."""
-    tests = record.suites.get(suite)
+    tests = timings.suites.get(suite)
     return math.inf if tests is None else sum(result.seconds for result in tests.values())
 
 
-def is_worth_workers(record: Column, suite: str) -> bool:
-    count = len(record.suites.get(suite, ()))
-    return seconds(record, suite) >= _WORKERS_START + count * _WORKERS_EACH
+def is_worth_workers(timings: Column, suite: str) -> bool:
+    count = len(timings.suites.get(suite, ()))
+    return seconds(timings, suite) >= _WORKERS_START + count * _WORKERS_EACH

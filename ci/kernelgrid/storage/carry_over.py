@@ -1,49 +1,46 @@
-"""Which results of earlier runs outlast a run that left some tests out."""
+"""Which results of earlier runs outlast a run."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping
 
-from kernelgrid.model.results import SHARDS_SUITE, WHOLE_SUITE, WRONG_USAGE, Column, Result
-from kernelgrid.protocol.journal import Ledger
-
-
-def with_earlier_results(
-    column: Column, earlier: Column | None, keep: list[str], narrowed: Mapping[str, Ledger]
-) -> Column:
-    """`keep` names the suites that may stay; `narrowed` has those that ran only chosen tests."""
-    if not earlier or column.state not in ("ran", "interrupted"):
-        return column
-    if not column.setup:  # interrupted before it had an environment
-        column = replace(column, setup=earlier.setup, versions=earlier.versions, sdk=earlier.sdk)
-    if earlier.setup != column.setup:
-        return column
-    suites = {}
-    for suite in (*keep, SHARDS_SUITE) if column.partial and not column.shards else keep:
-        old, new = earlier.suites.get(suite, {}), column.suites.get(suite)
-        if new is None:
-            suites[suite] = old
-        elif suite in narrowed:
-            kept = _untouched(old, new, narrowed[suite])
-            suites[suite] = {t: r for t, r in (old | new).items() if t in kept or t in new}
-        else:
-            suites[suite] = new
-    suites = {suite: tests for suite, tests in suites.items() if tests}
-    return replace(column, suites=suites, partial="" if earlier.is_whole else column.partial)
+from kernelgrid.model.results import Record, Result
+from kernelgrid.model.test_ids import ARGUMENTS, WHOLE_SUITE
+from kernelgrid.model.words import Status
+from kernelgrid.protocol.ledger import RunLedger, SuiteLedger
 
 
-def _untouched(old: dict[str, Result], new: dict[str, Result], ledger: Ledger) -> set[str]:
-    """The tests that a narrowed run left out, as opposed to those that no longer exist."""
-    seen = {test.partition("::")[0] for test in (*new, *ledger.deselected)}
-    kept = {
-        test
-        for test in old.keys() - {WHOLE_SUITE}
-        if test in ledger.deselected
-        or test.partition("::")[0] in ledger.deselected
-        or not (ledger.saw_every_file or test.partition("::")[0] in seen)
-    }
-    # A fault of the whole suite stands until the whole suite has run again.
-    if kept and WHOLE_SUITE in old and WRONG_USAGE not in old[WHOLE_SUITE].properties:
-        kept.add(WHOLE_SUITE)
+def outlasting(earlier: Iterable[Record], record: Record, ledger: RunLedger) -> list[Record]:
+    """The `earlier` records, without what `record` replaces or shows to exist no longer."""
+    kept = []
+    for old in earlier:
+        suites = {}
+        for suite, results in old.suites.items():
+            gone = {ARGUMENTS, *_gone(suite, results, record, ledger)}
+            suites[suite] = {test: result for test, result in results.items() if test not in gone}
+        kept.append(Record(old.run, suites))
     return kept
+
+
+def _gone(suite: str, earlier: Collection[str], record: Record, ledger: RunLedger) -> Iterable[str]:
+    if not record.run.state.has_started:
+        return ()
+    if suite not in record.suites:
+        # A command may have fallen to another shard.
+        return earlier if record.run.is_full or suite not in ledger.opened.declared else ()
+    results = record.suites[suite]
+    replaced = [test for test, result in results.items() if result.status is not Status.MISSING]
+    return [*replaced, *_no_longer_there(earlier, results, ledger.suites[suite])]
+
+
+def _no_longer_there(
+    earlier: Collection[str], results: Mapping[str, Result], suite: SuiteLedger
+) -> Iterable[str]:
+    if suite.scope:
+        is_empty_shard = not results and not suite.scope.is_narrowed
+        return suite.scope.gone(earlier, results) if is_empty_shard or not suite.ran_nothing else ()
+    # A command, whose rows are all its tests if it came to its end; or a pytest that never began.
+    fault = results.get(WHOLE_SUITE)
+    if suite.ran_nothing or (fault and fault.status.is_bad):
+        return ()
+    return set(earlier).difference(results)

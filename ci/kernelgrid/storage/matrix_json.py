@@ -1,28 +1,35 @@
-"""Describes matrix.json, and reads it back. Run as a module, it prints the JSON Schema."""
+"""matrix.json: its shape, writing it, and reading it back. As a module, prints the JSON Schema."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, cast
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from kernelgrid.base.errors import UsageError
-from kernelgrid.base.text import clean
-from kernelgrid.matrix.matrix import Matrix
-from kernelgrid.model.results import EVIDENCE, FORMAT, STATES, STATUSES, Column, Result
-from kernelgrid.storage.matrix_data import DESCRIPTIONS, FIGURES
+from kernelgrid.base.plain_data import to_plain
+from kernelgrid.base.text import printable
+from kernelgrid.matrix.matrix import Finding, Matrix
+from kernelgrid.model.column import Column
+from kernelgrid.model.facts import ERROR_MAP, NAMED_SCALES, Facts, Figure, Scale
+from kernelgrid.model.results import Attempt, Result
+from kernelgrid.model.runs import Run, unrecorded_run
+from kernelgrid.model.test_ids import ONLY_OPTION
+from kernelgrid.model.words import Evidence, State, Status
+from kernelgrid.storage.own_files import place_for
 
+FORMAT = 1
 MAX_BYTES = 1 << 30
 
-Status = Literal[STATUSES]  # type: ignore[valid-type]
-State = Literal[STATES]  # type: ignore[valid-type]
-Evidence = Literal[EVIDENCE]  # type: ignore[valid-type]
+_NAMED_TEXTS = ("backend", ERROR_MAP)
+
 Number = Annotated[float, Field(allow_inf_nan=False)]
 
 
 class Environment(TypedDict):
-    """A column."""
+    """A column. Each of `runs` has `versions` only if they differ from the column's."""
 
     state: State
     evidence: Evidence
@@ -34,10 +41,20 @@ class Environment(TypedDict):
     vendor: NotRequired[str]
     chip: NotRequired[str]
     driver: NotRequired[str]
+    runs: NotRequired[list[Run]]
+    left_out: NotRequired[list[Run]]
+
+
+class Try(TypedDict):
+    """One of several attempts at a test."""
+
+    status: Status
+    message: str
+    seconds: Number
 
 
 class Outcome(TypedDict):
-    """One test in one environment. `evidence` and `run` are there if the column's differ."""
+    """One test in one environment. It has `evidence`, `run` or `commit` if its column's differs."""
 
     status: Status
     message: NotRequired[str]
@@ -52,8 +69,14 @@ class Outcome(TypedDict):
     shared_memory: NotRequired[Number]
     backend: NotRequired[str]
     error_map: NotRequired[str]
+    figures: NotRequired[list[Figure]]
+    properties: NotRequired[dict[str, str]]
+    attempts: NotRequired[list[Try]]
+    listed_status: NotRequired[Status]
     evidence: NotRequired[Evidence]
     run: NotRequired[str]
+    commit: NotRequired[str]
+    outdated: NotRequired[bool]
     rerun: NotRequired[str]
 
 
@@ -71,49 +94,173 @@ def schema() -> dict[str, Any]:
     return dialect | TypeAdapter(File).json_schema()
 
 
+# Writing ------------------------------------------------------------------------------------------
+
+
+def dumps(matrix: Matrix) -> str:
+    results: dict[str, dict[str, dict[str, Outcome]]] = {
+        suite: {test: {} for tests in rows.values() for test in tests}
+        for suite, rows in matrix.rows.items()
+    }
+    for name, column in matrix.columns.items():
+        for suite, test, result in column.results():
+            results[suite][test][name] = _outcome(Finding(column, suite, test, result))
+    envs = {name: _environment(column) for name, column in matrix.columns.items()}
+    file = File(format=1, envs=envs, results=results)
+    return json.dumps(file, default=to_plain, allow_nan=False) + "\n"
+
+
+def _environment(column: Column) -> Environment:
+    last = column.last_run
+
+    def in_brief(run: Run) -> Run:
+        return replace(run, versions={}) if run.versions == last.versions else run
+
+    optional = {
+        "reason": column.reason,
+        "run": last.id,
+        "started": last.started,
+        "commit": last.commit,
+        "vendor": last.vendor,
+        "chip": column.chip,
+        "driver": column.driver,
+        "runs": list(map(in_brief, column.runs)) if last.id else [],
+        "left_out": list(map(in_brief, column.left_out)),
+    }
+    always = {"state": column.state, "evidence": column.evidence, "versions": last.versions}
+    return cast(Environment, always | {key: value for key, value in optional.items() if value})
+
+
+def _outcome(finding: Finding) -> Outcome:
+    column, _, _, result = finding
+    outcome = Outcome(
+        status=result.status, message=result.message, seconds=round(result.seconds, 4)
+    )
+    if result.facts.properties:
+        outcome.update(_facts_entries(result.facts))
+    if result.attempts:
+        outcome["attempts"] = [
+            Try(status=one.status, message=one.message, seconds=round(one.seconds, 4))
+            for one in result.attempts
+        ]
+    if result.listed_status:
+        outcome["listed_status"] = result.listed_status
+    if column.evidence_of(result) is not column.evidence:
+        outcome["evidence"] = column.evidence_of(result)
+    if result.run.id != column.last_run.id:
+        outcome["run"] = result.run.id
+    if result.run.commit and result.run.source != column.last_run.source:
+        outcome["commit"] = result.run.commit
+    if result.is_outdated:
+        outcome["outdated"] = True
+    if result.status.is_bad and finding.rerun:
+        outcome["rerun"] = finding.rerun
+    return outcome
+
+
+def _facts_entries(facts: Facts) -> Outcome:
+    figures = facts.figures
+    named = {figure.name: figure.value for figure in figures if figure.name in NAMED_SCALES}
+    named_texts = {
+        name: facts.properties[name] for name in _NAMED_TEXTS if name in facts.properties
+    }
+    others = {name: text for name, text in facts.texts.items() if name not in named_texts}
+    general = {key: value for key, value in [("figures", figures), ("properties", others)] if value}
+    return cast(Outcome, {**named, **named_texts, **general})
+
+
+# Reading ------------------------------------------------------------------------------------------
+
+
 def load(path: Path) -> Matrix:
     """`path` is the file, or the folder that it is in."""
-    path = path / "matrix.json" if path.is_dir() else path
+    if path.is_dir():
+        ours = place_for(path / "matrix.json")
+        path = ours if ours.exists() else path / "matrix.json"
     file = _checked(path)
-    columns = {}
-    for name, env in file["envs"].items():
-        columns[name] = Column(clean(name), env["state"], env["evidence"], versions=env["versions"])
-        vars(columns[name]).update({key: clean(str(env.get(key, ""))) for key in DESCRIPTIONS})
+    outcomes: dict[str, list[tuple[str, str, Outcome]]] = {name: [] for name in file["envs"]}
     for suite, tests in file["results"].items():
-        for test, outcomes in tests.items():
-            for name, outcome in outcomes.items():
-                if name not in columns:
+        for test, by_env in tests.items():
+            for name, outcome in by_env.items():
+                if name not in outcomes:
                     raise UsageError(f"{path}: {name!r} has results, but is not in 'envs'")
-                result = _result(outcome, columns[name].run)
-                columns[name].suites.setdefault(clean(suite), {})[clean(test)] = result
-    return Matrix({column.name: column for column in columns.values()})
+                outcomes[name].append((printable(suite), printable(test), outcome))
+    columns = [_column(printable(name), env, outcomes[name]) for name, env in file["envs"].items()]
+    return Matrix({column.name: column for column in columns})
 
 
 def _checked(path: Path) -> File:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UsageError(f"{path}: it is larger than {MAX_BYTES >> 30} GiB")
-        data = json.loads(path.read_bytes())
+        data = path.read_bytes()
+        return TypeAdapter(File).validate_json(data.decode(json.detect_encoding(data)))
     except OSError as error:
         raise UsageError(f"{path}: cannot be read: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
+    except UnicodeDecodeError as error:
         raise UsageError(f"{path}: not a matrix.json, since it is not JSON: {error}") from None
-    if isinstance(data, dict) and type(found := data.get("format")) is int and found > FORMAT:
-        raise UsageError(f"{path}: it has format {found}, which needs a newer kernelgrid")
-    try:
-        return TypeAdapter(File).validate_python(data)
     except ValidationError as error:
         first = error.errors()[0]
-        where = clean(".".join(map(str, first["loc"]))) or "the top"
-        raise UsageError(f"{path}: not a matrix.json: at {where}: {first['msg']}") from None
+    if first["type"] == "json_invalid":
+        raise UsageError(
+            f"{path}: not a matrix.json, since it is not JSON: {first['ctx']['error']}"
+        )
+    if first["loc"] == ("format",) and type(first["input"]) is int and first["input"] > FORMAT:
+        raise UsageError(f"{path}: it has format {first['input']}, which needs a newer kernelgrid")
+    where = printable(".".join(map(str, first["loc"]))) or "the top"
+    raise UsageError(f"{path}: not a matrix.json: at {where}: {first['msg']}")
 
 
-def _result(outcome: Outcome, run: str) -> Result:
-    properties = {name: str(value) for name, value in outcome.items() if name in FIGURES}
-    if outcome.get("evidence") == "host":
-        properties["device"] = "cpu"
-    message, seconds = clean(outcome.get("message", "")), outcome.get("seconds", 0)
-    return Result(outcome["status"], message, seconds=seconds, run=run, properties=properties)
+def _column(name: str, env: Environment, outcomes: list[tuple[str, str, Outcome]]) -> Column:
+    def in_full(run: Run) -> Run:
+        return replace(run, env=name, versions=run.versions or env["versions"])
+
+    runs = list(map(in_full, env.get("runs", ()))) or [_only_run(name, env, outcomes)]
+    by_id = {run.id: run for run in reversed(runs)}
+    suites: dict[str, dict[str, Result]] = {}
+    for suite, test, outcome in outcomes:
+        run_id = outcome.get("run", runs[0].id)
+        if run_id not in by_id:
+            by_id[run_id] = unrecorded_run(run_id, runs[0])
+            runs.append(by_id[run_id])
+        suites.setdefault(suite, {})[test] = _result(outcome, by_id[run_id])
+    return Column(tuple(runs), suites, tuple(map(in_full, env.get("left_out", ()))))
+
+
+def _only_run(name: str, env: Environment, outcomes: list[tuple[str, str, Outcome]]) -> Run:
+    """For other tools' results; and for the first release's, which described just the last run."""
+    reruns = (outcome["rerun"] for _, _, outcome in outcomes if "rerun" in outcome)
+    keys = ("reason", "started", "commit", "vendor", "chip", "driver")
+    texts: dict[str, Any] = {key: printable(str(env.get(key, ""))) for key in keys}
+    return Run(
+        name,
+        id=env.get("run", ""),
+        command=next(reruns, "").partition(f" {ONLY_OPTION} ")[0],
+        state=env["state"],
+        evidence=env["evidence"],
+        versions=env["versions"],
+        **texts,
+    )
+
+
+def _result(outcome: Outcome, run: Run) -> Result:
+    named = {
+        key: str(value) for key, value in outcome.items() if key in (*NAMED_SCALES, *_NAMED_TEXTS)
+    }
+    figures = outcome.get("figures", ())
+    values = {figure.name: repr(figure.value) for figure in figures}
+    scales = {figure.name: Scale(figure.unit, figure.better) for figure in figures}
+    facts = Facts.of({**values, **named, **outcome.get("properties", {})})
+    return Result(
+        outcome["status"],
+        printable(outcome.get("message", "")),
+        seconds=outcome.get("seconds", 0),
+        facts=facts | Facts({}, scales, outcome.get("evidence")),
+        run=run,
+        attempts=tuple(Attempt(**one) for one in outcome.get("attempts", ())),
+        listed_status=outcome.get("listed_status"),
+        is_outdated=outcome.get("outdated", False),
+    )
 
 
 if __name__ == "__main__":

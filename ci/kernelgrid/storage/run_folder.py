@@ -1,157 +1,143 @@
-"""reports/ENV/: a run's journals while it lasts, and JUnit XML once it is over."""
+"""reports/ENV/: the results that stand for one environment, as a file of JUnit XML a suite."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-import shutil
-import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
-from kernelgrid.base.files import try_lock, write_all, writing
-from kernelgrid.junit import STATE_SUITE
+from kernelgrid.base.files import locked, try_lock, write_all, writing
 from kernelgrid.junit.parse import NotJUnit
-from kernelgrid.junit.read import read
-from kernelgrid.matrix.merge import merge
-from kernelgrid.model import shards
-from kernelgrid.model.known_failures import Known, judge
-from kernelgrid.model.results import Column
-from kernelgrid.protocol.journal import ENVIRONMENT, Journal, Ledger, journal_path
-from kernelgrid.storage.carry_over import with_earlier_results
+from kernelgrid.junit.properties import STATE_SUITE
+from kernelgrid.matrix.merge import column_of, superseded_runs, whole_records
+from kernelgrid.model.column import Column
+from kernelgrid.model.results import Record
+from kernelgrid.model.runs import Run
+from kernelgrid.model.shards import Shard
+from kernelgrid.model.words import State
+from kernelgrid.protocol.ledger import RunLedger
+from kernelgrid.storage import journal_folder, own_files
+from kernelgrid.storage.carry_over import outlasting
+from kernelgrid.storage.junit_reader import read_file
 from kernelgrid.storage.junit_writer import document, suite_names
 
-_KILLED = "the run was killed"
+KILLED = "the run was killed"
+
+StoredFiles = dict[Path, list[Record]]  # the first record of each is that of the run that wrote it
 
 
-class Store:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.journals = folder / ".journal"
-        self.ledgers: dict[str, Ledger] = {}
-        self._lock = folder / ".lock"
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.journals = path / journal_folder.FOLDER_NAME
+        self._lock = path / ".lock"
+        self._last_run = path / ".last-run"
 
     @contextlib.contextmanager
-    def locked(self, say: Callable[[str], None]) -> Iterator[None]:
+    def locked(self, on_wait: Callable[[], object]) -> Iterator[None]:
         """One run of an environment at a time, since they share its folders."""
-        if (lock := try_lock(self._lock)) is None:
-            say("waiting for another run of this environment")
-            while (lock := try_lock(self._lock)) is None:
-                time.sleep(0.1)
-        try:
-            self._recover()
+        with locked(self._lock, on_wait):
             yield
-        finally:
+
+    def is_in_use(self) -> bool:
+        """Writes nothing."""
+        if not self._lock.is_file():
+            return False
+        lock = try_lock(self._lock)
+        if lock is not None:
             os.close(lock)
+        return lock is None
+
+    def was_last_run(self, run_id: str) -> bool:
+        with contextlib.suppress(OSError, ValueError):
+            return self._last_run.read_text() == run_id
+        return False
+
+    def read(self) -> StoredFiles:
+        """Our own files. A copy that someone has made of one is theirs."""
+        files = {}
+        for path in filter(own_files.is_ours, sorted(self.path.glob("*.xml"))):
+            with contextlib.suppress(NotJUnit):  # `report` names it
+                records = read_file(path, self.path.name)
+                last = records[0]
+                name = _file_name(next(iter(last.suites), STATE_SUITE), last.run.shard)
+                if last.run.env == self.path.name and own_files.may_stand_for(path, name):
+                    files[path] = records
+        return files
+
+    def mark_unfinished(self, run: Run) -> None:
+        """If this run is killed and only the XML travels on, it must not read as a success."""
+        unfinished = replace(run, state=State.INTERRUPTED, reason="the run has not finished")
+        xml = document([(Column((unfinished,)), STATE_SUITE)])
+        write_all({self._place(STATE_SUITE, run.shard): xml, self._last_run: run.id})
+
+    def store(self, ledger: RunLedger, stored: StoredFiles, interruption: str) -> Record:
+        """Write a run's results beside the `stored` ones that outlast it. Returns its record."""
+        record = ledger.record(interruption)
+        shard = record.run.shard
+        series = [path for path, records in stored.items() if records[0].run.shard == shard]
+        earlier = whole_records(part for path in series for part in stored[path])
+        earlier = [_relabelled(old, ledger) for old in earlier if old.run.id != record.run.id]
+        files = self._files([record, *outlasting(earlier, record, ledger)])
+        write_all({**files, self._last_run: record.run.id})
+
+        others = {path: records for path, records in stored.items() if path not in series}
+        everything = [record, *earlier, *(part for parts in others.values() for part in parts)]
+        superseded = superseded_runs([one.run for one in whole_records(everything)])
+        obsolete = [path for path, records in others.items() if records[0].run in superseded]
+        with writing(self.path):
+            for path in {*series, *obsolete, self._place(STATE_SUITE, shard)}.difference(files):
+                if own_files.is_ours(path):  # still: a test may have written there meanwhile
+                    path.unlink()
+        journal_folder.remove(self.journals, ledger.opened)
+        return record
 
     def recover(self) -> None:
-        """Finish for a run that was killed, if there was one."""
-        if self.journals.is_dir() and (lock := try_lock(self._lock)) is not None:
-            try:
-                self._recover()
-            finally:
-                os.close(lock)
+        """Store the results of a run that was killed, if there was one. Hold the lock for this."""
+        if ledger := journal_folder.read(self.journals):
+            self.store(ledger, self.read(), KILLED)
 
-    def last_run(self) -> str:
-        try:
-            return self._lock.read_text()
-        except OSError:
-            return ""
-
-    def stored(self, shard: Iterable[str]) -> Column | None:
-        """The results of earlier runs, without the notice that a run has begun."""
-        return self._read(f"[!_]*{shards.suffix(shard)}.xml")
-
-    def last_trouble(self) -> Column | None:
-        column = self._read(f"{STATE_SUITE}*.xml")
-        return column if column and column.state != "ran" else None
-
-    def _read(self, pattern: str) -> Column | None:
-        parts: list[Column] = []
-        for path in sorted(self.folder.glob(pattern)):
-            with contextlib.suppress(NotJUnit):  # `report` names it
-                parts += [part for part in read(path, self.folder.name) if part.run]
-        return merge(parts).get(self.folder.name)
-
-    def begin(self, column: Column, suites: list[str], *, narrowed: bool, keep: list[str]) -> None:
-        """`keep` names the suites whose earlier results may outlast this run."""
-        with writing(self.journals):
-            self._lock.write_text(column.run)
-            self.journals.mkdir()
-        self._open([ENVIRONMENT, *suites])
-        self.note(**asdict(column), planned=suites, narrowed=narrowed, keep=keep)
-        # If this run is killed and only the XML travels on, it must not read as a success.
-        unfinished = replace(column, state="interrupted", reason="the run has not finished")
-        write_all({self._file(column, STATE_SUITE): document([(unfinished, STATE_SUITE)])})
-
-    def note(self, **fields: object) -> None:
-        self.ledgers[ENVIRONMENT].journal.add("column", fields=fields)
-
-    def finish(self, interruption: str = "") -> Column:
-        """Turn the journals into XML. Returns this run's results, without those that were kept."""
-        if not all(ledger.done for name, ledger in self.ledgers.items() if name != ENVIRONMENT):
-            # A signal may have come between reading some events and taking them in.
-            for ledger in self.ledgers.values():
-                ledger.journal.close()
-            self._open(list(self.ledgers))
-        for ledger in self.ledgers.values():
-            ledger.update()
-            ledger.journal.close()
-        notes = self.ledgers.pop(ENVIRONMENT).column
-        column = Column(**{key: notes[key] for key in vars(Column("")) if key in notes})
-        if column.state == "ran":
-            self._fill(column, [Known(**entry) for entry in notes.get("known", [])], interruption)
-        narrowed = {
-            n: one for n, one in self.ledgers.items() if notes["narrowed"] and one.is_pytest
-        }
-        if any(one.deselected or not one.saw_every_file for one in narrowed.values()):
-            column.partial = "true"
-
-        replaces_all = column.state == "ran" and not column.partial and not column.shards
-        earlier = None if replaces_all else self.stored(column.shards)
-        stored = with_earlier_results(column, earlier, notes["keep"], narrowed)
-        files = {self._file(column, s): document([(stored, s)]) for s in suite_names(stored)}
-        write_all(files)
-        with writing(self.folder):
-            for path in set(self.folder.glob("*.xml")).difference(files):
-                if not shards.are_siblings(shards.suffix(column.shards), path.stem):
-                    path.unlink()
-            shutil.rmtree(self.journals)
-        self._complete_users_xml(column)
-        return column
-
-    def _open(self, names: list[str]) -> None:
-        self.ledgers = {name: Ledger(Journal(journal_path(self.journals, name))) for name in names}
-
-    def _file(self, column: Column, suite: str) -> Path:
-        return self.folder / f"{suite}{shards.suffix(column.shards)}.xml"
-
-    def _recover(self) -> None:
-        if not self.journals.is_dir():
+    def recover_if_idle(self) -> None:
+        if self.is_in_use() or not journal_folder.read(self.journals):
             return
-        header = Ledger(Journal(journal_path(self.journals, ENVIRONMENT)))
-        header.update()
-        header.journal.close()
-        if header.column:
-            self._open([ENVIRONMENT, *header.column["planned"]])
-            self.finish(_KILLED)
-        else:
-            with writing(self.journals):
-                shutil.rmtree(self.journals)
+        with self.locked(on_wait=lambda: None):
+            self.recover()
 
-    def _fill(self, column: Column, known: list[Known], interruption: str) -> None:
-        if not all(ledger.done for ledger in self.ledgers.values()):
-            column.state, column.reason = "interrupted", interruption
-        for suite, ledger in self.ledgers.items():
-            column.suites[suite] = {
-                test: replace(judge(known, suite, test, result), run=column.run)
-                for test, result in ledger.final_results(interruption).items()
-            }
+    def _files(self, records: list[Record]) -> dict[Path, Iterable[str]]:
+        """Results from another set-up are not in the column, but stay in their suite's file."""
+        column = column_of(records)
+        other_setups: dict[str, list[Record]] = defaultdict(list)
+        for record in records:
+            if record.run in column.left_out and any(record.suites.values()):
+                other_setups[record.run.setup].append(record)
+        column = replace(column, left_out=())  # their own headings tell of them
+        parts = {suite: [column] for suite in suite_names(column)}
+        for other in map(column_of, other_setups.values()):
+            for suite in other.suites:
+                parts.setdefault(suite, []).append(other)
+        return {
+            self._place(suite, column.last_run.shard): document([(one, suite) for one in columns])
+            for suite, columns in parts.items()
+        }
 
-    def _complete_users_xml(self, column: Column) -> None:
-        """pytest's own --junitxml holds only what its last process saw, or is stale."""
-        for suite, ledger in self.ledgers.items():
-            is_whole = ledger.done and ledger.done.get("is_whole")
-            if ledger.junitxml and not is_whole and suite in column.suites:
-                write_all({Path(ledger.junitxml): document([(column, suite)])})
+    def _place(self, suite: str, shard: Shard) -> Path:
+        return own_files.place_for(self.path / _file_name(suite, shard))
+
+
+def column_in(stored: StoredFiles) -> Column | None:
+    records = [record for records in stored.values() for record in records]
+    return column_of(records) if records else None
+
+
+def _file_name(suite: str, shard: Shard) -> str:
+    return f"{suite}{shard.suffix}.xml"
+
+
+def _relabelled(record: Record, ledger: RunLedger) -> Record:
+    """The first release had another digest for the same set-up."""
+    if record.run.setup and record.run.setup == ledger.first_release_setup:
+        return record.with_run(replace(record.run, setup=ledger.run.setup))
+    return record

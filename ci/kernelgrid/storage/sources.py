@@ -1,21 +1,26 @@
-"""Finds the files that `report` is given, and names a column for each."""
+"""Finds and reads the files that `report` is given. It writes nothing."""
 
 from __future__ import annotations
 
 import glob
+import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kernelgrid.base.errors import UsageError
-from kernelgrid.base.text import clean
+from kernelgrid.base.text import printable
 from kernelgrid.junit.parse import NotJUnit
-from kernelgrid.junit.read import read
-from kernelgrid.model.results import WHOLE_SUITE, Column, Result
-from kernelgrid.storage.junit_writer import is_merged
-from kernelgrid.storage.run_folder import Store
+from kernelgrid.model.results import Record, Result
+from kernelgrid.model.runs import Run
+from kernelgrid.model.test_ids import WHOLE_SUITE
+from kernelgrid.model.words import State, Status
+from kernelgrid.storage import journal_folder
+from kernelgrid.storage.junit_reader import read_file
+from kernelgrid.storage.own_files import is_merged_xml
+from kernelgrid.storage.run_folder import KILLED, RunFolder
 
 # Names that tools give to their files, which say nothing of where the tests ran.
 _TOOLS_NAME = re.compile(
@@ -23,43 +28,114 @@ _TOOLS_NAME = re.compile(
 )
 
 
-def read_sources(sources: Sequence[str]) -> Iterator[Column]:
+@dataclass(frozen=True)
+class _File:
+    path: Path  # or the folder of a killed run's journals
+    env: str  # as the user has named its column, if they have
+    is_named: bool  # as opposed to found in a folder
+
+
+def read_sources(sources: Sequence[str]) -> list[Record]:
     """Each source is PATH or ENV=PATH, where PATH is a file, a folder or a glob."""
-    files: list[tuple[str, Path, bool]] = []  # with its ENV, and whether it was named itself
+    files: list[_File] = []
+    records: list[Record] = []
     for source in sources:
         env, pattern, paths = _expand(source)
         if not paths and not (env and sources[1:]):
             raise UsageError(f"{pattern or source}: no such file or folder")
         for path in paths or [Path(pattern)]:
-            found = [path] if path.is_file() else xml_files(path)
-            files += [(env, file, file == path) for file in found]
+            found = [path] if path.is_file() else [*xml_files(path), *_left_journals(path)]
+            files += [_File(file, env, is_named=file == path) for file in found]
             if not found:
-                yield _trouble(env or path.resolve().name, "tests", f"no XML file at {path}")
-
-    names = _column_names([(path, is_named) for env, path, is_named in files if not env])
-    renamed: dict[str, str] = {}
-    for env, path, is_named in files:
-        for part in _read_file(path, env or names[path]):
-            if env and part.run and (first := renamed.setdefault(env, part.name)) != part.name:
-                raise UsageError(
-                    f"{env}={path} would mix {first} and {part.name} in one column. "
-                    f"Leave out {env}=, since kernelgrid's own files know their environment."
+                records.append(
+                    trouble(env or path.resolve().name, "tests", f"no XML file at {path}")
                 )
-            # Whoever names one file of a run does not miss the others.
-            yield replace(part, name=env or part.name, listed=[] if is_named else part.listed)
 
-
-def read_environment(folder: Path) -> Iterator[Column]:
-    for path in xml_files(folder):
-        yield from _read_file(path, folder.name)
+    names = _column_names([file for file in files if not file.env])
+    own_names: dict[str, str] = {}
+    merges: dict[_File, list[Record]] = {}
+    others: dict[_File, list[Record]] = {}
+    for file in files:
+        group = merges if not file.is_named and is_merged_xml(file.path) else others
+        group[file] = [
+            _renamed(one, file, own_names) for one in _read(file, file.env or names[file.path])
+        ]
+    records += itertools.chain(*others.values())
+    for file, merged in merges.items():
+        records += _not_in_other_files(merged, file.path.parent, others)
+    return records
 
 
 def xml_files(folder: Path) -> list[Path]:
-    """A merge of ours is left out where there are others, which it was made from."""
-    for journals in list(folder.rglob(".journal")):
-        Store(journals.parent).recover()
-    paths = [path for path in sorted(folder.rglob("*.xml")) if path.is_file()]
-    return [path for path in paths if not is_merged(path)] or paths
+    return [path for path in sorted(folder.rglob("*.xml")) if path.is_file()]
+
+
+def trouble(env: str, suite: str, message: str) -> Record:
+    """A bad result that stands for a file which cannot be read."""
+    run = Run(printable(env))
+    fault = Result(Status.ERROR, printable(message), run=run)
+    return Record(run, {printable(suite): {WHOLE_SUITE: fault}})
+
+
+def unreadable(path: Path, env: str, why: NotJUnit) -> Record:
+    return trouble(env, path.stem, f"{path} is not JUnit XML that can be read: {why}")
+
+
+def _left_journals(folder: Path) -> list[Path]:
+    found = sorted(folder.rglob(journal_folder.FOLDER_NAME))
+    return [
+        path
+        for path in found
+        if not RunFolder(path.parent).is_in_use() and journal_folder.read(path)
+    ]
+
+
+def _read(file: _File, env: str) -> list[Record]:
+    if file.path.is_dir():
+        ledger = journal_folder.read(file.path)
+        return [ledger.record(KILLED)] if ledger else []
+    try:
+        records = read_file(file.path, printable(env))
+    except NotJUnit as why:
+        return [unreadable(file.path, env, why)]
+    # Whoever names one file of a run does not miss the others.
+    return [replace(record, listed=()) for record in records] if file.is_named else records
+
+
+def _renamed(record: Record, file: _File, own_names: dict[str, str]) -> Record:
+    """Under the user's name for its column. `own_names` has what each such name stands for."""
+    run = record.run
+    if not file.env:
+        return record
+    if run.id and own_names.setdefault(file.env, run.env) != run.env:
+        raise UsageError(
+            f"{file.env}={file.path} would mix {own_names[file.env]} and {run.env} in one column. "
+            f"Leave out {file.env}=, since kernelgrid's own files know their environment."
+        )
+    if file.env == run.env:
+        return record
+    return record.with_run(replace(run, env=file.env, template="", axes={}))
+
+
+def _not_in_other_files(
+    merged: list[Record], folder: Path, others: dict[_File, list[Record]]
+) -> list[Record]:
+    """Of a merged file that lay in `folder`, the runs that only it has.
+
+    It is often an earlier report on those very files, and would bring back what they replaced.
+    """
+    present = {
+        (record.run.env, record.run.id, record.run.shard)
+        for file, records in others.items()
+        for record in records
+        if record.run.id or file.path.is_relative_to(folder)  # other tools' runs have no id
+    }
+    return [
+        record
+        for record in merged
+        if (record.run.env, record.run.id, record.run.shard) not in present
+        and not (others and record.run.state is State.ABSENT)
+    ]
 
 
 def _expand(source: str) -> tuple[str, str, list[Path]]:
@@ -68,35 +144,22 @@ def _expand(source: str) -> tuple[str, str, list[Path]]:
         env, pattern = "", source
     is_there = pattern and Path(pattern).exists()
     paths = [pattern] if is_there else sorted(glob.glob(pattern, recursive=True))
-    return clean(env), pattern, list(map(Path, paths))
+    return printable(env), pattern, list(map(Path, paths))
 
 
-def _column_names(files: list[tuple[Path, bool]]) -> dict[Path, str]:
+def _column_names(files: list[_File]) -> dict[Path, str]:
     """A file's own name where that is telling; or else enough of its folder's path to be so."""
-    named = {path.resolve() for path, is_named in files if is_named}
+    named = {file.path.resolve() for file in files if file.is_named}
     stems_differ = len({path.stem for path in named}) == len(named)
-    folders = {path: path.absolute().parent.resolve().parts for path, _ in files}
+    folders = {file.path: file.path.absolute().parent.resolve().parts for file in files}
     endings = Counter(parts[i:] for parts in set(folders.values()) for i in range(len(parts)))
     names = {}
-    for path, is_named in files:
-        parts = folders[path]
-        is_telling = stems_differ and not _TOOLS_NAME.fullmatch(path.stem)
-        if is_named and (is_telling or parts == Path.cwd().parts):
-            names[path] = path.stem
+    for file in files:
+        parts = folders[file.path]
+        is_telling = stems_differ and not _TOOLS_NAME.fullmatch(file.path.stem)
+        if file.is_named and (is_telling or parts == Path.cwd().parts):
+            names[file.path] = file.path.stem
         else:
             start = max(i for i in range(len(parts)) if endings[parts[i:]] == 1)
-            names[path] = "/".join(parts[start:])
+            names[file.path] = "/".join(parts[start:])
     return names
-
-
-def _read_file(path: Path, name: str) -> list[Column]:
-    try:
-        return read(path, clean(name))
-    except NotJUnit as why:
-        return [_trouble(name, path.stem, f"{path} is not JUnit XML that can be read: {why}")]
-
-
-def _trouble(name: str, suite: str, message: str) -> Column:
-    return Column(
-        clean(name), suites={clean(suite): {WHOLE_SUITE: Result("error", clean(message))}}
-    )

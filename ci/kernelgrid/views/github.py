@@ -8,12 +8,12 @@ import os
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from kernelgrid.base.files import writing
-
-if TYPE_CHECKING:
-    from kernelgrid.matrix.report import Report
+from kernelgrid.matrix.report import Report
+from kernelgrid.model.test_ids import file_of
+from kernelgrid.views import markdown
+from kernelgrid.views.console import write_line
 
 _SUMMARY_LIMIT = 1 << 20  # GitHub drops a larger one
 _MOST_ANNOTATIONS = 10  # of one level, in one step
@@ -28,34 +28,32 @@ def commands_off() -> Iterator[None]:
     """The runner would obey a line such as `::error::` in what a test printed."""
     token = secrets.token_hex(16) if is_running() else ""
     if token:
-        print(f"::stop-commands::{token}", flush=True)
+        write_line(f"::stop-commands::{token}")
     try:
         yield
     finally:
         if token:
-            print(f"::{token}::", flush=True)
+            write_line(f"::{token}::")
 
 
 def summarise(report: Report, root: Path) -> None:
-    from kernelgrid.views import markdown
-
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with writing(Path(summary)), open(summary, "a", encoding="utf-8") as file:
             file.write(markdown.render(report, max(_SUMMARY_LIMIT - file.tell(), 0)))
     if is_running():
         for line in itertools.islice(_errors(report, root), _MOST_ANNOTATIONS):
-            print(line)
+            write_line(line)
 
 
 def _errors(report: Report, root: Path) -> Iterator[str]:
     if report.problems:
         yield _command("\n".join(report.problems), title="Not every environment ran")
-    if report.regressions:
-        heading, lines = next(iter(report.news.items()))
-        yield _command("\n".join(lines[:10]), title=heading)
+    for section in report.news:
+        if section.is_alarm:
+            yield _command("\n".join(section.lines[:10]), title=section.heading)
     for cause in report.causes:
         first = cause.findings[0]
-        file = first.test.partition("::")[0]
+        file = file_of(first.test)
         yield _command(
             f"{first.name}\n{first.result.message}\n{first.rerun}".strip(),
             title=f"{len(cause.findings)} {cause.status}: {cause.where}"[:250],

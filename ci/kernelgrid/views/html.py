@@ -4,69 +4,73 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import itertools
 import json
-from collections.abc import Iterator
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 from kernelgrid.matrix.causes import Cause
-from kernelgrid.matrix.matrix import ONLY_OPTION, Matrix, sdk_versions
+from kernelgrid.matrix.cell import Kind, Verdict
+from kernelgrid.matrix.matrix import Matrix, picking
 from kernelgrid.matrix.report import Report
-from kernelgrid.model.results import BAD, GOOD, STATUSES, Column, Result
+from kernelgrid.model.column import Column
+from kernelgrid.model.facts import BUDGET, ERROR_MAP
+from kernelgrid.model.results import Result
+from kernelgrid.model.words import Status
 
 _SCRIPTS = ("data.js", "view.js", "cases.js", "table.js", "overview.js", "main.js")
-_CODES = {status: chr(ord("a") + index) for index, status in enumerate(STATUSES)}
-_LOG_ROOM = {True: 24_000_000, False: 8_000_000}  # characters, for bad results and for the others
+# Characters of tracebacks and output: for bad results, and for the others.
+_ROOM_FOR_BAD, _ROOM_FOR_OTHERS = 24_000_000, 8_000_000
 _NO_ROOM = "Left out, to keep this page small. It is in junit.xml."
 
+_Places = dict[str, dict[str, int]]  # the number of each test, by suite and id
 
-def render(report: Report) -> Iterator[str]:
+
+def render(report: Report) -> str:
     page = files(__package__) / "page"
     script = "\n".join((page / name).read_text("utf-8") for name in _SCRIPTS)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    head, tail = (page / "index.html").read_text("utf-8").split("{{data}}")
-    yield head.replace("{{hash}}", digest).replace(
-        "{{style}}", (page / "style.css").read_text("utf-8")
-    )
-    for piece in _data(report):
-        yield piece.replace("<", "\\u003c")  # so that no text can end the element
-    yield tail.replace("{{script}}", script)
+    data = json.dumps(_data(report), separators=(",", ":"), allow_nan=False)
+    text = (page / "index.html").read_text("utf-8")
+    text = text.replace("{{hash}}", digest).replace("{{script}}", script)
+    text = text.replace("{{style}}", (page / "style.css").read_text("utf-8"))
+    return text.replace("{{data}}", data.replace("<", "\\u003c"))  # so no text can end the element
 
 
-def _data(report: Report) -> Iterator[str]:
+def _data(report: Report) -> dict[str, Any]:
     """Tests go by their place in `cases`, and each column has arrays in that order."""
     matrix = report.matrix
-    rows = [(s, row, tests) for s, named in matrix.rows.items() for row, tests in named.items()]
-    numbers = {name: number for number, name in enumerate(c.name for c in matrix.reported)}
-    places: dict[str, dict[str, int]] = {suite: {} for suite in matrix.rows}
-    for place, (suite, test) in enumerate((s, test) for s, _, tests in rows for test in tests):
-        places[suite][test] = place
+    rows = [(suite, *row) for suite, named in matrix.rows.items() for row in named.items()]
+    numbers = itertools.count()
+    places = {
+        suite: {test: next(numbers) for tests in named.values() for test in tests}
+        for suite, named in matrix.rows.items()
+    }
+    columns = {column.name: number for number, column in enumerate(matrix.reported)}
 
     def cause(one: Cause) -> dict[str, Any]:
-        found = [(places[f.suite][f.test], numbers[f.column.name]) for f in one.findings]
+        found = [(places[f.suite][f.test], columns[f.column.name]) for f in one.findings]
         return {"status": one.status, "headline": one.headline, "where": one.where, "found": found}
 
     notes = _Notes()
-    yield '{"columns":['
-    for number, column in enumerate(matrix.reported):
-        yield "," * bool(number) + _encode(_column(matrix, column, places, notes))
-    rest = {
-        "statuses": STATUSES,
-        "good": GOOD,
-        "bad": BAD,
-        "onlyOption": ONLY_OPTION,
+    return {
+        "columns": [_column(matrix, column, places, notes) for column in matrix.reported],
+        "statuses": list(Status),
+        "verdicts": list(Verdict),
         "rows": [(suite, row, len(tests)) for suite, row, tests in rows],
-        "cases": [test[len(row) :] for _, row, tests in rows for test in tests],
-        "notes": list(notes.numbers),
+        "cases": [test.removeprefix(row) for _, row, tests in rows for test in tests],
+        "picks": [picking(suite, test) for suite, tests in places.items() for test in tests],
+        "notes": [None, *notes.numbers],
         "causes": list(map(cause, report.causes)),
         "known": list(map(cause, report.known)),
         "hasBaseline": report.since_baseline is not None,
+        "isUnchanged": report.since_baseline == [],
         "changes": [
-            (places[c.suite][c.test], numbers.get(c.env, -1), c.kind, c.how)
-            for c in report.since_baseline or ()
-            if c.test in places.get(c.suite, ())
+            (places[one.suite][one.test], columns.get(one.env, -1), one.kind, one.how)
+            for one in report.since_baseline or ()
+            if one.test in places.get(one.suite, ())
         ],
-        "news": report.news,
+        "news": list(map(vars, report.news)),
         "problems": report.problems,
         "regressions": report.regressions,
         "warnings": matrix.warnings,
@@ -74,48 +78,97 @@ def _data(report: Report) -> Iterator[str]:
         "ranNowhere": matrix.ran_nowhere,
         "unusedEntries": matrix.unused_entries,
     }
-    yield "]," + _encode(rest)[1:]
+
+
+class _Note(NamedTuple):
+    """All that the page says of a result, but for its time and budget. data.js has this order."""
+
+    status: Status
+    verdict: Verdict
+    words: str
+    evidence: str
+    age: str
+    command: str
+    message: str
+    details: str
+    output: str
+    error_map: str
+    figures: tuple[tuple[str, str], ...]
+    attempts: tuple[tuple[str, str], ...]
 
 
 class _Notes:
-    """What results say beyond their status, each distinct note once."""
+    """Numbers the distinct notes, from 1. Most results share theirs with many others."""
 
     def __init__(self) -> None:
-        self.numbers: dict[tuple[Any, ...], int] = {("", "", "", (), "", False): 0}
-        self._room = dict(_LOG_ROOM)
+        self.numbers: dict[_Note, int] = {}
+        self._room = {True: _ROOM_FOR_BAD, False: _ROOM_FOR_OTHERS}
 
     def add(self, column: Column, result: Result) -> int:
-        properties = tuple(pair for pair in result.properties.items() if pair[0] != "budget_used")
-        weaker = column.evidence_of(result) if column.evidence_of(result) != column.evidence else ""
-        rest = (properties, weaker, result.run != column.run and column.is_earlier(result))
-        note = (result.message, result.details, result.output, *rest)
-        if note not in self.numbers and (size := len(result.details) + len(result.output)):
-            self._room[result.bad] -= size
-            if self._room[result.bad] < 0:
-                note = (result.message, "", _NO_ROOM, *rest)
-        return self.numbers.setdefault(note, len(self.numbers))
+        note, is_bad = _note(column, result), result.status.is_bad
+        if (note.details or note.output) and note not in self.numbers:
+            self._room[is_bad] -= len(note.details) + len(note.output)
+            if self._room[is_bad] < 0:
+                note = note._replace(details="", output=_NO_ROOM)
+        return self.numbers.setdefault(note, len(self.numbers) + 1)
 
 
-def _column(
-    matrix: Matrix, column: Column, places: dict[str, dict[str, int]], notes: _Notes
-) -> dict[str, Any]:
-    results = [r for s, tests in places.items() for r in map(column.suites.get(s, {}).get, tests)]
-    fields = ("name", "group", "state", "evidence", "reason", "started", "commit", "chip", "driver")
-    has_figures = any(result.properties for result in results if result)
-    return {name: getattr(column, name) for name in (*fields, "command")} | {
-        "versions": sdk_versions(column),
-        "earlier": matrix.earlier(column),
-        "status": "".join([_CODES[r.status] if r else " " for r in results]),
-        "ms": [int(r.seconds * 1000 + 0.5) if r else 0 for r in results],
-        "budget": [r and r.figure("budget_used") for r in results] if has_figures else [],
-        "note": [
-            notes.add(column, r)
-            if r and (r.message or r.properties or r.output or r.details or r.run != column.run)
-            else 0
-            for r in results
-        ],
+def _note(column: Column, result: Result) -> _Note:
+    kind = Kind.of(column, result)
+    return _Note(
+        result.status,
+        kind.verdict,
+        kind.words(column.evidence),
+        kind.evidence,
+        _age(column, result),
+        result.run.command,
+        result.message,
+        result.details,
+        result.output,
+        result.facts.properties.get(ERROR_MAP, ""),
+        _figures(result),
+        tuple((attempt.status, attempt.message) for attempt in result.attempts),
+    )
+
+
+def _age(column: Column, result: Result) -> str:
+    if result.is_outdated and result.run.source != column.last_run.source:
+        return f"from a run of {result.run.source_name}"
+    return "from an earlier run" if column.is_earlier(result) else ""
+
+
+def _figures(result: Result) -> tuple[tuple[str, str], ...]:
+    """Each property with its value, and its unit if it has one."""
+    pairs = []
+    for name, text in result.facts.properties.items():
+        figure = result.facts.figure(name)
+        if name != ERROR_MAP and not (name == BUDGET and figure):
+            pairs.append((name, f"{text} {figure.unit}".rstrip() if figure else text))
+    if result.listed_status:
+        pairs.append(("status, were it not listed", result.listed_status))
+    return tuple(pairs)
+
+
+def _column(matrix: Matrix, column: Column, places: _Places, notes: _Notes) -> dict[str, Any]:
+    results = [column.result(suite, test) for suite, tests in places.items() for test in tests]
+    budgets = [result and result.facts.figure(BUDGET) for result in results]
+    total = matrix.totals[column.name]
+    return {
+        "name": column.name,
+        "group": column.group,
+        "state": column.state,
+        "evidence": column.evidence,
+        "reason": column.reason,
+        "started": column.last_run.started,
+        "commit": column.last_run.commit,
+        "chip": column.chip,
+        "driver": column.driver,
+        "versions": column.last_run.sdk_versions,
+        "earlier": matrix.staleness_note(column),
+        "passes": total.passes,
+        "passesOnDevice": total.count(Verdict.DEVICE),
+        "outdated": total.count(Verdict.OUTDATED),
+        "note": [notes.add(column, result) if result else 0 for result in results],
+        "ms": [round(result.seconds * 1000) if result else 0 for result in results],
+        "budget": [budget and budget.value for budget in budgets] if any(budgets) else [],
     }
-
-
-def _encode(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"), allow_nan=False, check_circular=False)

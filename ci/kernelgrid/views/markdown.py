@@ -2,49 +2,67 @@
 
 from __future__ import annotations
 
+import bisect
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 
-from kernelgrid.base.wording import at_most
-from kernelgrid.matrix.matrix import Cell, Matrix, sdk_versions, some
+from kernelgrid.base.wording import abbreviate, at_most
+from kernelgrid.matrix.cell import Cell, Verdict
+from kernelgrid.matrix.matrix import Matrix
+from kernelgrid.matrix.news import Section
 from kernelgrid.matrix.report import Report
-from kernelgrid.model.results import Column
-from kernelgrid.views import rows as table
+from kernelgrid.model.column import Column
+from kernelgrid.model.words import State
+from kernelgrid.views.rows import rows_of
 
 COMMENT_LIMIT = 65_000  # bytes; a comment on a pull request holds 65,535
-_MARKS = {"device": "✅", "good": "☑️", "bad": "❌", "neither": "➖"}  # noqa: RUF001
-_LEGEND = "{device} passed on the device · {good} passed, but not on a device · {bad} bad · {neither} nothing passed"  # noqa: E501
+_SIGNATURE = "\n<!-- kernelgrid -->\n"  # by which we know the file for our own
+_MARKS = {
+    Verdict.DEVICE: ("✅", "passed on the device"),
+    Verdict.ELSEWHERE: ("☑️", "passed, but not on a device"),
+    Verdict.KNOWN: ("🔶", "known failures"),
+    Verdict.OUTDATED: ("🕓", "from a run that no longer counts"),
+    Verdict.BAD: ("❌", "bad"),
+    Verdict.NOTHING: ("➖", "nothing passed"),  # noqa: RUF001
+}
+_BAD = _MARKS[Verdict.BAD][0]
 _LONGEST = 400  # characters of one name or message
 
 
 def render(report: Report, limit: int = COMMENT_LIMIT) -> str:
     """At most `limit` bytes, by listing fewer of everything."""
-    most = limit // 400
-    while True:
-        page = "\n".join(_lines(report, most)).strip() + "\n"
-        if (size := len(page.encode(errors="replace"))) <= limit:
-            return page
-        if most <= 1:
-            return page.encode(errors="replace")[:limit].rpartition(b"\n")[0].decode()
-        most = max(1, min(most // 2, most * limit // size))
+    room = limit - len(_SIGNATURE) - 1
+    most = room // _LONGEST
+    while room > 0:
+        lines = "\n".join(_lines(report, most)).strip().split("\n")
+        sizes = list(itertools.accumulate(len(line.encode(errors="replace")) + 1 for line in lines))
+        if sizes[-1] <= room or most <= 1:
+            return "\n".join(lines[: bisect.bisect(sizes, room)]) + "\n" + _SIGNATURE
+        most = max(1, min(most // 2, most * room // sizes[-1]))
+    return ""
 
 
 def _lines(report: Report, most: int) -> Iterator[str]:
     matrix = report.matrix
-    yield from (f"{_MARKS['bad']} {text(line)}\n" for line in at_most(report.problems, most))
+    yield from (f"{_BAD} {text(line)}\n" for line in at_most(report.problems, most))
     yield from (f"> ⚠️ {text(warning)}\n" for warning in matrix.warnings)
     yield from _section("Failures", _failures(report, most), most)
-    for heading, lines in report.news.items():
-        if heading.startswith("Regressions"):
-            yield from _section(heading, [text(line) for line in at_most(lines, most)], most + 1)
+    yield from _news([section for section in report.news if section.is_alarm], most)
     if matrix.reported:
         yield from _table(matrix, most)
     yield from _section("Environments", list(_remarks(matrix)), max(most, 50))
-    for heading, lines in report.news.items():
-        if not heading.startswith("Regressions"):
-            yield from _section(heading, [text(line) for line in at_most(lines, most)], most + 1)
+    yield from _news([section for section in report.news if not section.is_alarm], most)
     known = [f"{len(c.findings)} x {text(c.headline)} ({text(c.where)})" for c in report.known]
     yield from _section("Known failures", known, most)
+    yield from _section("Figures", list(map(text, at_most(report.figure_lines, most))), most + 1)
+
+
+def _news(sections: list[Section], most: int) -> Iterator[str]:
+    for section in sections:
+        yield from _section(
+            section.heading, list(map(text, at_most(section.lines, most))), most + 1
+        )
 
 
 def _section(heading: str, items: list[str], most: int) -> Iterator[str]:
@@ -57,7 +75,7 @@ def _failures(report: Report, most: int) -> list[str]:
     for index, cause in enumerate(report.causes[:most]):
         first = cause.findings[0]
         items[index] = (
-            f"{_MARKS['bad']} {len(cause.findings)} {cause.status}: {text(cause.headline)} "
+            f"{_BAD} {len(cause.findings)} {cause.status}: {text(cause.headline)} "
             f"({text(cause.where)})<br>{_code(first.rerun) or text(first.name)}"
         )
     return items
@@ -68,28 +86,30 @@ def _table(matrix: Matrix, most: int) -> Iterator[str]:
     yield _row(["", *(text(column.name) for column in columns)])
     yield _row(["---"] * (len(columns) + 1))
     yield _row(["*evidence*", *map(_evidence, columns)])
-    if any(map(sdk_versions, columns)):
-        yield _row(["*versions*", *("<br>".join(map(text, sdk_versions(c))) for c in columns)])
-    for suite, file, label, cells in table.rows(matrix, most):
+    versions = ["<br>".join(map(text, column.last_run.sdk_versions)) for column in columns]
+    if any(versions):
+        yield _row(["*versions*", *versions])
+    for suite, file, label, cells in rows_of(matrix, most):
         name = f"**{text(suite)}** {text(f'{file}::{label}' if file else label)}"
         yield _row([name, *(_cell(cells.get(column.name), column) for column in columns)])
-    yield f"\n{_LEGEND.format_map(_MARKS)}\n"
+    legend = " · ".join(f"{mark} {meaning}" for mark, meaning in _MARKS.values())
+    yield f"\n{legend}\n"
 
 
 def _evidence(column: Column) -> str:
-    if column.state != "ran":
+    if column.state is not State.RAN:
         return f"**{column.state}**"
     return column.evidence + (f"<br>{text(column.chip)}" if column.chip else "")
 
 
 def _remarks(matrix: Matrix) -> Iterator[str]:
     for column in matrix.reported:
-        if column.state != "ran" or column.reason:
+        if column.state is not State.RAN or column.reason:
             yield f"{text(column.name)}, {column.state}: {text(column.reason)}"
-        if earlier := matrix.earlier(column):
-            yield f"{text(column.name)}: {earlier}"
+        if note := matrix.staleness_note(column):
+            yield f"{text(column.name)}: {text(note)}"
     if matrix.absent:
-        yield f"absent (declared, never reported): {text(some(matrix.absent, 12))}"
+        yield f"absent (declared, never reported): {text(abbreviate(matrix.absent, 12))}"
 
 
 def text(value: str) -> str:
@@ -115,6 +135,5 @@ def _row(cells: Iterable[str]) -> str:
 def _cell(cell: Cell | None, column: Column) -> str:
     if cell is None:
         return ""
-    on_device = cell.verdict == "good" and cell.evidence == "device"
-    weaker = f" ({cell.evidence})" if cell.evidence != column.evidence else ""
-    return f"{_MARKS['device' if on_device else cell.verdict]} {cell}{weaker}"
+    counts = ", ".join(words for words, _ in cell.parts(column.evidence))
+    return f"{_MARKS[cell.verdict][0]} {counts}"

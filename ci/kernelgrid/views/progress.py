@@ -3,34 +3,40 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections import Counter
+from dataclasses import dataclass
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 from rich.text import Text
 
-from kernelgrid.matrix.matrix import Cell
-from kernelgrid.model.known_failures import Known, judge
+from kernelgrid.matrix.cell import Cell, Kind
 from kernelgrid.model.results import Result
-from kernelgrid.protocol.journal import Event, Ledger
+from kernelgrid.model.test_ids import full_name
+from kernelgrid.model.words import Evidence
+from kernelgrid.protocol import events
+from kernelgrid.protocol.ledger import SuiteLedger
 from kernelgrid.views.console import console, counts
 
 _HEARTBEAT = 30  # seconds between lines for a suite that has nothing else to say in a log
 
 
-def say(env: str, message: str | Text) -> None:
-    console().print(Text.assemble((f"{env}: ", "cyan"), message), soft_wrap=True)
+@dataclass
+class _Running:
+    ledger: SuiteLedger
+    task: TaskID
+    current: str = ""
 
 
 class Display:
-    def __init__(self, env: str, ledgers: Mapping[str, Ledger], known: list[Known], echo: bool):
+    """A run's listener. With `echo`, it also shows what pytest has printed."""
+
+    def __init__(self, env: str, *, echo: bool) -> None:
         self._env = env
-        self._ledgers = ledgers
-        self._known = known
         self._echo = echo
-        self._current: dict[str, str] = {}
-        self._tasks: dict[str, TaskID] = {}
+        self._running: dict[str, _Running] = {}
+        self._remarks: set[str] = set()
         self._last_heartbeat = time.monotonic()
-        self.bars = Progress(
+        self._bars = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(20),
             MofNCompleteColumn(),
@@ -38,47 +44,74 @@ class Display:
             console=console(),
             transient=True,
             auto_refresh=False,
+            redirect_stdout=False,
+            redirect_stderr=False,
             disable=not console().is_terminal,
         )
 
-    def update(self) -> None:
-        for suite, ledger in self._ledgers.items():
-            for event in ledger.update():
-                self._show(suite, ledger, event)
+    def __enter__(self) -> Display:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bars.live.is_started:
+            self._bars.stop()
+
+    def say(self, message: str | Text) -> None:
+        console().print(Text.assemble((f"{self._env}: ", "cyan"), message), soft_wrap=True)
+
+    def hear(self, event: events.Event, suite: SuiteLedger | None) -> None:
+        if isinstance(event, events.Waiting):
+            self.say(f"waiting for {event.what} that another run holds")
+        if not suite:
+            return
+        match event:
+            case events.Started():
+                self._begin(suite)
+            case events.Remarked():
+                self._remark(f"{suite.name}: {event.text}")
+            case events.Busy() if event.step.test:
+                self._running[suite.name].current = event.step.test
+            case events.Finished(is_rerun=False):
+                status = suite.known.apply(suite.name, event.test, Result.of(event.attempt)).status
+                if status.is_bad:
+                    self.say(
+                        Text.assemble((str(status), "red"), " ", full_name(suite.name, event.test))
+                    )
+            case events.Done():
+                self._end(suite, event)
+
+    def tick(self) -> None:
         is_due = time.monotonic() - self._last_heartbeat > _HEARTBEAT
-        for suite, task in self._tasks.items():
-            ledger, current = self._ledgers[suite], self._current.get(suite, "")
-            done = len(ledger.results)
-            total = max(done, len(ledger.collected)) or None
-            self.bars.update(task, completed=done, total=total, current=current[-40:])
-            if is_due and self.bars.disable:
-                say(self._env, f"{suite}: {done} of {total or '?'} done, at {current or 'start'}")
+        for name, running in self._running.items():
+            done = len(running.ledger.tries)
+            total = max(done, len(running.ledger.collected)) or None
+            self._bars.update(
+                running.task, completed=done, total=total, current=running.current[-40:]
+            )
+            if is_due and self._bars.disable:
+                self.say(f"{name}: {done} of {total or '?'} done, at {running.current or 'start'}")
         if is_due:
             self._last_heartbeat = time.monotonic()
-        self.bars.refresh()
+        self._bars.refresh()
 
-    def _show(self, suite: str, ledger: Ledger, event: Event) -> None:
-        match event["event"]:
-            case "waiting":
-                say(self._env, f"waiting for {event['what']} that another run holds")
-            case "started":
-                self._tasks[suite] = self.bars.add_task(suite, total=None, current="")
-                if self.bars.disable:
-                    say(self._env, f"{suite}: started")
-            case "busy" if event["step"]["test"]:
-                self._current[suite] = event["step"]["test"]
-            case "result":
-                result = judge(self._known, suite, event["test"], Result(**event["result"]))
-                if result.bad:
-                    line = Text.assemble((result.status, "red"), f" {suite}::{event['test']}")
-                    say(self._env, line)
-            case "done":
-                if suite in self._tasks:
-                    self.bars.remove_task(self._tasks.pop(suite))
-                if self._echo and event.get("output"):
-                    console().print(event["output"].rstrip(), soft_wrap=True)
-                cell = Cell()
-                for test, result in ledger.final_results("").items():
-                    cell.counts[judge(self._known, suite, test, result).status] += 1
-                seconds = f" in {event.get('seconds', 0):.1f} s"
-                say(self._env, Text.assemble(f"{suite}: ", counts(cell) or "no tests", seconds))
+    def _begin(self, suite: SuiteLedger) -> None:
+        self._bars.start()
+        task = self._bars.add_task(suite.name, total=None, current="")
+        self._running[suite.name] = _Running(suite, task)
+        if self._bars.disable:
+            self.say(f"{suite.name}: started")
+
+    def _remark(self, text: str) -> None:
+        if text not in self._remarks:  # every process of a suite makes it
+            self._remarks.add(text)
+            self.say(text)
+
+    def _end(self, suite: SuiteLedger, done: events.Done) -> None:
+        if suite.name in self._running:
+            self._bars.remove_task(self._running.pop(suite.name).task)
+        if self._echo and done.output:
+            console().print(done.output.rstrip(), soft_wrap=True)
+        results = suite.results().values()
+        cell = Cell(Counter(Kind(result.status, Evidence.HOST, False) for result in results))
+        summary = counts(cell, Evidence.HOST) or "no tests"
+        self.say(Text.assemble(f"{suite.name}: ", summary, f" in {done.seconds:.1f} s"))

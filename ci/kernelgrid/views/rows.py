@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from kernelgrid.matrix.matrix import Cell, Matrix, row_name
+from kernelgrid.matrix.cell import Cell
+from kernelgrid.matrix.matrix import Matrix
+from kernelgrid.model.test_ids import file_of, row_name
 
 
 class Row(NamedTuple):
@@ -15,39 +17,49 @@ class Row(NamedTuple):
     cells: dict[str, Cell]  # by environment
 
 
-def rows(matrix: Matrix, most: int) -> list[Row]:
+def rows_of(matrix: Matrix, most: int) -> list[Row]:
     """Beyond `most` rows, the bad ones come first, and the others of each suite fold into one."""
-    everything = {(suite, row) for suite, named in matrix.rows.items() for row in named}
-    bad = dict.fromkeys((f.suite, row_name(f.test)) for f in matrix.failures)
-    shown = everything if len(everything) <= most else set(list(bad)[:most])
+    shown = {(suite, row) for suite, named in matrix.rows.items() for row in named}
+    if len(shown) > most:
+        bad = dict.fromkeys((one.suite, row_name(one.test)) for one in matrix.failures)
+        shown = set(list(bad)[:most])
     table: list[Row] = []
-    rest: dict[str, dict[str, Cell]] = {}  # by suite; by subtraction, which is far quicker
     folded: Counter[str] = Counter()
     for suite, named in matrix.rows.items():
-        in_one_file = len({name.partition("::")[0] for name in named}) == 1
-        left = dict(matrix.suite_totals[suite])
+        in_one_file = len(set(map(file_of, named))) == 1
         for name, tests in named.items():
-            if (suite, name) not in shown:
+            if (suite, name) in shown:
+                table.append(_row(matrix, suite, name, tests, in_one_file))
+            else:
                 folded[suite] += 1
-                continue
-            file, _, label = name.partition("::")
-            file, label = ("" if in_one_file else file, label) if label else ("", name)
-            table.append(Row(suite, file, label, cells := _cells(matrix, suite, tests)))
-            left |= {env: left[env] - cell for env, cell in cells.items()}
-        rest[suite] = {env: cell for env, cell in left.items() if cell.counts}
-    for suites in [[suite] for suite in folded] if len(folded) <= most else [list(folded)]:
-        count, cells = sum(folded[suite] for suite in suites), {}
-        for env, cell in (pair for suite in suites for pair in rest[suite].items()):
-            cells[env] = cells[env] + cell if env in cells else cell
-        name = suites[0] if len(suites) == 1 else f"{len(suites)} suites"
-        label = f"{count} {'other ' * bool(shown)}row{'s' * (count > 1)}"
-        table.append(Row(name, "", label, cells))
-    return table
+    groups = [[suite] for suite in folded] if len(folded) <= most else [list(folded)]
+    return table + [
+        _rest(matrix, suites, table, sum(map(folded.__getitem__, suites))) for suites in groups
+    ]
 
 
-def _cells(matrix: Matrix, suite: str, tests: list[str]) -> dict[str, Cell]:
-    return {
-        column.name: Cell.of(column, results)
-        for column in matrix.reported
-        if (results := list(filter(None, map(column.suites.get(suite, {}).get, tests))))
-    }
+def _row(matrix: Matrix, suite: str, name: str, tests: list[str], in_one_file: bool) -> Row:
+    cells = {}
+    for column in matrix.reported:
+        results = column.suites.get(suite, {})
+        if found := [results[test] for test in tests if test in results]:
+            cells[column.name] = Cell.of(column, found)
+    file, _, label = name.partition("::")
+    if not label:
+        return Row(suite, "", name, cells)
+    return Row(suite, "" if in_one_file else file, label, cells)
+
+
+def _rest(matrix: Matrix, suites: list[str], shown: list[Row], count: int) -> Row:
+    """One row for the `count` others of these suites; by subtraction, which is far quicker."""
+    cells: dict[str, Cell] = {}
+    for suite in suites:
+        for env, total in matrix.suite_totals[suite].items():
+            cells[env] = cells.get(env, Cell()) + total
+    for row in shown:
+        if row.suite in suites:
+            cells |= {env: cells[env] - cell for env, cell in row.cells.items()}
+    name = suites[0] if len(suites) == 1 else f"{len(suites)} suites"
+    noun = "row" if count == 1 else "rows"
+    label = f"{count} other {noun}" if shown else f"{count} {noun}"
+    return Row(name, "", label, {env: cell for env, cell in cells.items() if cell.kinds})

@@ -13,12 +13,15 @@ from rich.table import Table
 from rich.text import Text
 
 from kernelgrid.base.wording import at_most
-from kernelgrid.matrix.matrix import Cell, Matrix, sdk_versions
+from kernelgrid.matrix.cell import Cell, Verdict
+from kernelgrid.matrix.matrix import Matrix
+from kernelgrid.matrix.news import Section
 from kernelgrid.matrix.report import Report
-from kernelgrid.model.results import Column, Result
-from kernelgrid.views import rows as table
-from kernelgrid.views.console import console, counts, show
-from kernelgrid.views.rows import Row
+from kernelgrid.model.column import Column
+from kernelgrid.model.results import Result
+from kernelgrid.model.words import State, Status
+from kernelgrid.views.console import STYLES, console, counts, show
+from kernelgrid.views.rows import Row, rows_of
 from kernelgrid.views.terminal_failures import show_failures
 
 _MOST_ROWS = 50
@@ -26,11 +29,12 @@ _MOST_REASONS, _MOST_NEWS = 8, 12
 _NAME_WIDTH = 24  # the least that is left for the names of rows
 _KEYS = string.ascii_letters + string.digits
 _MARKS = {
-    "D": ("bold green", "passed on the device"),
-    "+": ("green", "passed elsewhere"),
-    "F": ("bold red", "bad"),
-    "x": ("yellow", "known failures"),
-    "-": ("dim", "none ran"),
+    Verdict.DEVICE: ("D", "passed on the device"),
+    Verdict.ELSEWHERE: ("+", "passed elsewhere"),
+    Verdict.BAD: ("F", "bad"),
+    Verdict.KNOWN: ("x", "known failures"),
+    Verdict.OUTDATED: ("o", "outdated"),
+    Verdict.NOTHING: ("-", "none ran"),
 }
 
 
@@ -38,7 +42,9 @@ def show_report(report: Report) -> None:
     matrix = report.matrix
     show_failures(report)
     show_news(report.news, _MOST_NEWS)
-    rows = table.rows(matrix, _MOST_ROWS)
+    if report.figure_lines:
+        _show_lines(Text("Figures", "bold"), report.figure_lines, _MOST_NEWS)
+    rows = rows_of(matrix, _MOST_ROWS)
     if _width_with_counts(rows, matrix.reported) <= console().width:
         console().print(_table(rows, matrix.reported) if matrix.reported else "No results.")
         for column in matrix.reported:
@@ -53,10 +59,16 @@ def show_report(report: Report) -> None:
         show(Text(warning, "yellow"))
 
 
-def show_news(news: dict[str, list[str]], most: int) -> None:
-    for heading, lines in news.items():
-        show(Text(heading, "bold red" if heading.startswith("Regressions") else "bold"))
-        show("\n".join(at_most(lines, most)) + "\n", indent=4)
+def show_news(news: list[Section], most: int) -> None:
+    for section in news:
+        _show_lines(
+            Text(section.heading, "bold red" if section.is_alarm else "bold"), section.lines, most
+        )
+
+
+def _show_lines(heading: Text, lines: list[str], most: int) -> None:
+    show(heading)
+    show("\n".join(at_most(lines, most)) + "\n", indent=4)
 
 
 def _heading(row: Row) -> str:
@@ -77,7 +89,7 @@ def _table(rows: list[Row], columns: list[Column]) -> Table:
     widths = [_width(rows, column) for column in columns]
     names = max((cell_len(row.label) + 1 for row in rows), default=0)
     is_roomy = names + sum(widths) + 3 * len(widths) + 2 <= console().width
-    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, int(is_roomy)))
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1 if is_roomy else 0))
     grid.add_column(overflow="fold")
     for column in columns:
         grid.add_column(_head(column), no_wrap=True)
@@ -89,15 +101,13 @@ def _table(rows: list[Row], columns: list[Column]) -> Table:
 
 
 def _head(column: Column) -> Text:
-    below = (column.evidence, "dim") if column.state == "ran" else (column.state, "red")
-    return Text.assemble(column.name, "\n", below)
+    if column.state is State.RAN:
+        return Text.assemble(column.name, "\n", (str(column.evidence), "dim"))
+    return Text.assemble(column.name, "\n", (str(column.state), "red"))
 
 
 def _cell(cell: Cell | None, column: Column) -> Text:
-    if cell is None:
-        return Text("-", "dim")
-    weaker = f"\non the {cell.evidence}" if cell.evidence != column.evidence else ""
-    return counts(cell, "\n") + Text(weaker, "yellow")
+    return counts(cell, column.evidence, "\n") if cell else Text("-", "dim")
 
 
 def _show_grids(matrix: Matrix, rows: list[Row]) -> None:
@@ -115,46 +125,46 @@ def _show_grids(matrix: Matrix, rows: list[Row]) -> None:
             for _, _, label, cells in named:
                 line = Text(f" {label}" if len(label) < room else f" …{label[2 - room :]}")
                 line.truncate(room, pad=True)
-                marks = (_mark(cells.get(column.name)) for column in columns)
+                marks = (
+                    _mark(cells[c.name].verdict) if c.name in cells else Text(" ") for c in columns
+                )
                 show(Text(" ").join([line, *marks]), wrap=False)
-        legend = (Text.assemble((m, style), f" {means}") for m, (style, means) in _MARKS.items())
+        legend = (_mark(verdict) + f" {meaning}" for verdict, (_, meaning) in _MARKS.items())
         show(Text.assemble("\n", Text(", ").join(legend), "\n"))
         for key, column in zip(_KEYS, columns, strict=False):
             _show_column(matrix, column, key)
         show("")
 
 
-def _mark(cell: Cell | None) -> Text:
-    if cell is None:
-        return Text(" ")
-    mark = {"good": "D" if cell.evidence == "device" else "+", "bad": "F"}.get(cell.verdict, "-")
-    mark = "x" if cell.counts["xfailed"] and mark != "F" else mark
-    return Text(mark, _MARKS[mark][0])
+def _mark(verdict: Verdict) -> Text:
+    return Text(_MARKS[verdict][0], STYLES[verdict])
 
 
 def _show_column(matrix: Matrix, column: Column, key: str) -> None:
+    """A column's totals, and what there is to say of it. `key` is its letter in a grid."""
     cell = matrix.totals[column.name]
+    parts = [] if column.state is State.RAN else [Text(str(column.state), "red")]
+    if cell.kinds:
+        parts.append(counts(cell, column.evidence))
     line = Text.assemble((f"{key} {column.name}".lstrip(), "bold"), ": ")
-    if column.state != "ran":
-        line.append(column.state + (", " if cell.counts else ""), "red")
-    line += counts(cell) if cell.counts or column.state != "ran" else Text("no results", "yellow")
-    evidence = column.evidence if key and cell.counts else ""  # a grid has no room for it
-    if facts := list(filter(None, [evidence, column.chip, *sdk_versions(column)])):
+    line += Text(", ").join(parts) or Text("no results", "yellow")
+    evidence = str(column.evidence) if key and cell.kinds else ""  # a grid has no room for it
+    if facts := list(filter(None, [evidence, column.chip, *column.last_run.sdk_versions])):
         line.append(f" ({', '.join(facts)})", "dim")
     show(line)
 
     reasons = Counter((result.status, result.message) for result in _worth_a_reason(column, cell))
     lines = [f"{n} {status}: {why}" for (status, why), n in reasons.most_common(_MOST_REASONS)]
-    for text in filter(None, [column.reason, matrix.earlier(column), *lines]):
+    for text in filter(None, [column.reason, matrix.staleness_note(column), *lines]):
         show(text, indent=4)
 
 
-def _worth_a_reason(column: Column, whole: Cell) -> Iterator[Result]:
+def _worth_a_reason(column: Column, total: Cell) -> Iterator[Result]:
     """Known failures; and skips, where they are all that a suite or the column has."""
     for tests in column.suites.values():
-        statuses = {"xfailed"}
-        if not any(result.good for result in tests.values()):
-            statuses.add("skipped")
-        if whole.verdict == "neither":
-            statuses.add("unsupported")
+        statuses = {Status.XFAILED}
+        if not any(result.status.is_good for result in tests.values()):
+            statuses.add(Status.SKIPPED)
+        if not total.passes and total.verdict is not Verdict.BAD:
+            statuses.add(Status.UNSUPPORTED)
         yield from (result for result in tests.values() if result.status in statuses)

@@ -7,6 +7,7 @@ from rich.text import Text
 from kernelgrid.base.wording import at_most
 from kernelgrid.matrix.matrix import Finding
 from kernelgrid.matrix.report import Report
+from kernelgrid.model.words import Status
 from kernelgrid.views.console import show
 
 _MOST_IN_FULL = 3  # up to this many failures come with traceback and output
@@ -16,21 +17,20 @@ _MOST_CAUSES, _MOST_COMMANDS = 50, 500
 
 def show_failures(report: Report) -> None:
     run = report.matrix.run
-    causes = [
-        (cause, findings)
-        for cause in report.causes
-        if (findings := [f for f in cause.findings if not run or f.result.run == run])
-    ]
-    count = sum(len(findings) for cause, findings in causes if cause.status != "missing")
+    causes = []
+    for cause in report.causes:
+        if findings := [one for one in cause.findings if not run or one.result.run.id == run]:
+            causes.append((cause, findings))
+    count = sum(len(findings) for cause, findings in causes if cause.status is not Status.MISSING)
     commands_left = _MOST_COMMANDS
     for cause, findings in causes[:_MOST_CAUSES]:
-        if count <= _MOST_APART and (cause.status != "missing" or len(findings) == 1):
+        if count <= _MOST_APART and (cause.status is not Status.MISSING or len(findings) == 1):
             for finding in findings:
                 _show_failure(finding, in_full=count <= _MOST_IN_FULL)
             continue
         show(Text.assemble((cause.status.upper(), "bold red"), f" {len(findings)} x {cause.where}"))
         show("\n".join(findings[0].result.message.splitlines()[:8]), indent=4)
-        if cause.status != "missing":  # those share one cause, and there can be thousands
+        if cause.status is not Status.MISSING:  # those share one cause, and there can be thousands
             lines = [f"rerun: {f.rerun}" if f.rerun else _place(f) for f in findings]
             show("\n".join(at_most(lines, max(3, commands_left))), indent=4, wrap=False)
             commands_left -= len(lines)
@@ -52,4 +52,5 @@ def _show_failure(finding: Finding, *, in_full: bool) -> None:
 
 
 def _place(finding: Finding) -> str:
-    return f"{finding.column.name} {finding.name}"
+    place = f"{finding.column.name} {finding.name}"
+    return f"{place} (outdated)" if finding.result.is_outdated else place

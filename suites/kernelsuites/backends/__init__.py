@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from kernelgrid import Unsupported
-from kernelgrid.model import facts as properties
+from kernelgrid.model.facts import notebook
 from kernelsuites.engine.cases import dtype_name
 from kernelsuites.engine.trial import Kernel
 
@@ -42,13 +42,13 @@ def kernel(op: str, dtype: torch.dtype) -> Kernel:
         raise ValueError(f"PRECISION for {op} is {precision}; it must be at most 2**-8")
     repeatable = getattr(backend, "REPEATABLE", False)
 
-    facts = properties.current
+    facts = notebook().facts.properties
     served = [*filter(None, facts.get("backend", "").split(", ")), backend.__name__]
-    facts["backend"] = ", ".join(dict.fromkeys(served))
+    notebook().note(backend=", ".join(dict.fromkeys(served)))
     if facts.get("device") != "cpu":  # one op on the CPU is enough to forfeit `device`
-        facts["device"] = getattr(backend, "RUNS_ON", device).partition(":")[0]
+        notebook().note(device=getattr(backend, "RUNS_ON", device).partition(":")[0])
     if precision:
-        facts["precision"] = f"{precision:.3g}"
+        notebook().note(precision=f"{precision:.3g}")
     is_repeatable = repeatable if isinstance(repeatable, bool) else op in repeatable
     synchronize = getattr(backend, "synchronize", None) or functools.partial(_synchronize, device)
     return Kernel(getattr(backend, op), device, precision, is_repeatable, synchronize)

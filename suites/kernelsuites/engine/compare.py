@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from kernelgrid.model import facts as properties
+from kernelgrid.model.facts import BUDGET, notebook
 from kernelrefs.budget import Budget
 from kernelrefs.explain import error_map, explain
 from kernelsuites.engine.cases import Call
@@ -81,10 +81,10 @@ def judge(outputs: Sequence[Tensor], budgets: Sequence[Budget], names: Outputs) 
     __tracebackhide__ = True
     verdicts = [budget.measure(output) for output, budget in zip(outputs, budgets, strict=True)]
     worst = max(verdicts, key=lambda verdict: verdict.used)
-    used = max(worst.used, float(properties.current.get("budget_used", 0)))
-    properties.current["budget_used"] = f"{used:.4g}"
+    used = max(worst.used, float(notebook().facts.properties.get(BUDGET, 0)))
+    notebook().note(budget_used=f"{used:.4g}")
     if worst.used > 1:
-        properties.current["error_map"] = error_map(worst)
+        notebook().note(error_map=error_map(worst))
         rows = zip(names.items(), outputs, budgets, verdicts, strict=True)
         raise AssertionError(
             "\n".join(

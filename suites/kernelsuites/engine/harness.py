@@ -9,7 +9,7 @@ from typing import TypeVar
 import pytest
 import torch
 
-from kernelgrid.model import facts as properties
+from kernelgrid.model.facts import notebook
 from kernelsuites import backends
 from kernelsuites.engine import timing
 from kernelsuites.engine.cases import TIERS, Case, Op, dtype_name
@@ -55,7 +55,7 @@ def conformance(op: Op) -> Callable[[Case, torch.dtype], None]:
         trial, kernel = Trial(op, case, dtype), backends.kernel(op.name, dtype)
         trial.check(kernel)
         if case.timed and tier() == "perf" and not is_simulated():
-            properties.current.update(timing.measure(trial, kernel))
+            notebook().note(**timing.measure(trial, kernel))
 
     return test
 

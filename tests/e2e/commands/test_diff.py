@@ -4,12 +4,7 @@ import json
 
 import pytest
 
-from kernelgrid.model.results import Result
-from support.scratch import column
-
-
-def passed(**properties):
-    return Result("passed", properties={name: str(value) for name, value in properties.items()})
+from support.records import column, passed
 
 
 @pytest.fixture

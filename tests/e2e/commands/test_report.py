@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from support.scratch import KERNELGRID, column
+from support.records import column
+from support.scratch import KERNELGRID
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from kernelgrid.model.results import Result
-from kernelgrid.storage import matrix_json as matrix_file
+from kernelgrid.storage import matrix_json
 from support.actions import GitHub
-from support.scratch import REPOSITORY, column
+from support.records import column, result
+from support.scratch import REPOSITORY
 
 TESTS = """
 import os, signal, time, pytest
@@ -92,8 +92,8 @@ def test_a_green_run_and_then_one_runner_lost_and_one_killed(project):
     assert list(statuses["doomed"].values()) == ["passed"] * 6 + ["missing"] * 2
     for said in ("gpu is required", "shard 2/2", "Regressions", "passed -&gt; missing"):
         assert said in jobs["merge"].summary
-    baseline = matrix_file.load(github.stored("baseline") / "baseline.json")
-    assert [str(baseline.totals[env]) for env in ("cpu", "doomed")] == ["8 passed"] * 2
+    baseline = matrix_json.load(github.stored("baseline") / "baseline.json")
+    assert [baseline.totals[env].passes for env in ("cpu", "doomed")] == [8, 8]
     assert "::error title=Not every environment ran::doomed is required" in jobs["merge"].log
 
 
@@ -120,8 +120,8 @@ def test_a_fork_never_reaches_a_self_hosted_runner(project):
 
 
 def test_annotations_are_escaped_and_tests_cannot_issue_commands(project):
-    tests = {f"f{'x' * n}": Result("failed", f"cause {'x' * n}") for n in range(1, 30)}
-    tests["tests/test_a.py::t,a[1]"] = Result("crashed", "50% gone\n::warning::forged")
+    tests = {f"f{'x' * n}": result("failed", f"cause {'x' * n}") for n in range(1, 30)}
+    tests["tests/test_a.py::t,a[1]"] = result("crashed", "50% gone\n::warning::forged")
     project.store(column("gpu", tests))
     summary = project.write("summary", "x" * ((1 << 20) - 2000))
     variables = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(summary)}

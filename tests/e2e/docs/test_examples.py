@@ -22,7 +22,7 @@ def test_the_commands_page_has_every_option(project):
     assert set(usages) == set(re.findall(r"(?m)^    (\w+)", project.kernelgrid("--help")))
     for command, usage in usages.items():
         real = set(re.findall(r"\[(--\w+)", project.kernelgrid(command, "--help")))
-        assert set(re.findall(r"--\w+", usage)) == real - {"--config"}
+        assert set(re.findall(r"--\w+", usage)) == real - {"--config", "--verbose"}
 
 
 def test_tox(project, wheel):

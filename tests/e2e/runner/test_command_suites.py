@@ -76,7 +76,8 @@ def test_judged_by_its_own_junit_files_but_never_by_old_ones(project):
 
     project.write("check.py", "")
     project.run(code=1)
-    assert project.statuses() == {"(suite)": "error"}
+    current = {t: r["status"] for t, r in project.results().items() if not r.get("outdated")}
+    assert current == {"(suite)": "error"}
 
 
 def test_a_compiled_program_that_segfaults(project):

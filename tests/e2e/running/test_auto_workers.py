@@ -2,8 +2,7 @@
 
 import pytest
 
-from kernelgrid.model.results import Result
-from support.scratch import column
+from support.records import column, result
 
 
 @pytest.mark.parametrize(
@@ -15,7 +14,7 @@ def test_auto(project, count, seconds, worker):
     project.configure('pytest = ["tests"]')
     project.write("tests/test_a.py", "def test(worker_id): open('worker', 'w').write(worker_id)")
     if count:
-        tests = {f"test_{n}": Result("passed", seconds=seconds) for n in range(count)}
+        tests = {f"test_{n}": result("passed", seconds=seconds) for n in range(count)}
         project.store(column("cpu", tests), name="reports/cpu/unit.xml")
     project.run("--jobs", "2")
     assert project.read("worker").startswith(worker)

@@ -92,10 +92,11 @@ def test_a_changed_environment_keeps_nothing(project, red):
     assert list(project.matrix["results"]) == ["other"]
 
 
-def test_an_environment_that_breaks_keeps_nothing(project, red):
+def test_an_environment_that_breaks_keeps_all_as_outdated(project, red):
     project.configure(env='imports = ["no_such_sdk"]')
     project.run("--suite", "unit", code=3)
-    assert project.matrix["results"] == {}
+    assert passed(project) == []
+    assert all(result["outdated"] for result in project.results().values())
 
 
 def test_ids_do_not_depend_on_where_a_package_lies(project):

@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import pytest
 
 from support.actions import GitHub
-from support.scratch import RELEASED
+from support.scratch import RELEASED, released_matrix
 
-MATRIX = json.loads((RELEASED / "reports/matrix.json").read_text())
+MATRIX = released_matrix()
 
 
 def unpack(project, folder, to="."):

@@ -8,10 +8,12 @@ from playwright.sync_api import expect, sync_playwright
 
 from kernelgrid.matrix.changes import compare
 from kernelgrid.matrix.matrix import Matrix
+from kernelgrid.matrix.merge import merge
 from kernelgrid.matrix.report import Report
-from kernelgrid.model.results import Column, Result
+from kernelgrid.model.column import Column, absent_column
+from kernelgrid.model.runs import Run
 from kernelgrid.views import html
-from support.scratch import column
+from support.records import column, matrix, record, result
 
 HOSTILE = "</script><!--<img src=x onerror=alert(1)>{{script}}'"
 
@@ -31,7 +33,7 @@ def show(browser, tmp_path):
 
     def show(report, fragment="", **options):
         path = tmp_path / "index.html"
-        path.write_text("".join(html.render(report)))
+        path.write_text(html.render(report))
         page = browser.new_page(offline=True, **options)
         for event in ("pageerror", "console", "dialog"):
             page.on(event, lambda what: trouble.append(what))
@@ -45,25 +47,26 @@ def show(browser, tmp_path):
     assert trouble == []
 
 
-def matrix(*columns):
-    return Matrix({one.name: one for one in columns})
-
-
 @pytest.fixture
 def report():
-    wrong = Result("failed", "rows 8 to 15 are zero", "the traceback", "what it printed")
-    wrong.properties = {"error_map": "00/99", "budget_used": "40"}
-    tight = Result("passed", properties={"budget_used": "0.93", "microseconds": "12.5"})
+    wrong = result(
+        "failed",
+        "rows 8 to 15 are zero",
+        "the traceback",
+        "what it printed",
+        properties={"error_map": "00/99", "budget_used": "40"},
+    )
+    tight = result("passed", properties={"budget_used": "0.93", "microseconds": "12.5"})
     right = {"f::add[float32]": "passed", "f::add[bfloat16]": "passed", "f::mul[a]": "passed"}
     right["f::idle"] = "skipped"
-    facts = {"chip": "MI300", "driver": "6.1", "sdk": ["torch"], "versions": {"torch": "2.13"}}
+    facts = {"chip": "MI300", "driver": "6.1", "sdk": ("torch",), "versions": {"torch": "2.13"}}
     gpu = right | {"f::add[float32]": tight, "f::add[bfloat16]": wrong}
     now = matrix(
         column("cpu", right | {"f::mul[a]": "unsupported"}, commit="aaaaaaa"),
         column("gpu", gpu, evidence="device", commit="bbbbbbb", command="nox -s gpu --", **facts),
-        Column("trn", "absent"),
+        absent_column("trn"),
     )
-    now.unused_entries = ["*gone* on cpu"]
+    now.unused_entries.extend(["*gone* on cpu"])
     return Report(now, compare(matrix(now.columns["cpu"], column("gpu", right)), now))
 
 
@@ -138,8 +141,8 @@ def test_dark_and_on_a_phone(show, report):
 
 
 def test_text_stays_text(show):
-    result = Result("failed", HOSTILE, HOSTILE, HOSTILE, properties={HOSTILE: HOSTILE})
-    page = show(Report(matrix(column(HOSTILE, {HOSTILE: result}, chip=HOSTILE, command="nox"))))
+    hostile = result("failed", HOSTILE, HOSTILE, HOSTILE, properties={HOSTILE: HOSTILE})
+    page = show(Report(matrix(column(HOSTILE, {HOSTILE: hostile}, chip=HOSTILE, command="nox"))))
     page.locator("#matrix .cell").click()
     assert shlex.split(page.locator(".command").inner_text())[-1] == f"unit::{HOSTILE}"
     assert page.locator("img").count() == 0
@@ -156,12 +159,25 @@ def test_an_empty_page_is_not_green(show):
 
 
 def test_a_huge_matrix_is_drawn_a_part_at_a_time(show):
-    tests = dict.fromkeys((f"t{n // 2}[{n}]" for n in range(50_000)), Result("passed"))
-    columns = [Column(f"e{n}", suites={"unit": tests}) for n in range(19)]
-    last = Column("last", suites={"unit": tests | {"t24999[49999]": Result("failed")}})
+    tests = dict.fromkeys((f"t{n // 2}[{n}]" for n in range(50_000)), result("passed"))
+    columns = [Column((Run(f"e{n}"),), {"unit": tests}) for n in range(19)]
+    last = Column((Run("last"),), {"unit": tests | {"t24999[49999]": result("failed")}})
     page = show(Report(matrix(*columns, last)))
     assert len(rows(page)) == 100
     page.get_by_text("Show more (24,900 left)").click()
     assert len(rows(page)) == 200
     page.get_by_label("Differs").check()
     assert rows(page) == ["t24999"]
+
+
+def test_an_outdated_result_says_so_and_has_its_own_command_and_attempts(show):
+    tries = (result("crashed", "killed by SIGSEGV"), result("passed"))
+    old = {"t": result("flaky", attempts=tries, properties={"latency": 3.5})}
+    first = record("gpu", old, evidence="device", commit="aaa", command="nox -- -m slow")
+    later = record("gpu", {"u": "passed"}, evidence="device", id="2", started="2027", commit="bbb")
+    page = show(Report(Matrix(merge([first, later]))))
+    expect(page.locator("#verdict")).to_contain_text("1 outdated result")
+    expect(page.locator("#matrix .cell.good")).to_have_count(1)
+    page.locator("#matrix .cell.outdated", has_text="flaky (outdated)").click()
+    for words in ("a run of aaa", "killed by SIGSEGV", "nox -- -m slow --kg-test", "latency3.5"):
+        expect(page.get_by_role("dialog")).to_contain_text(words)

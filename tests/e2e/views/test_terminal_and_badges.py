@@ -5,16 +5,15 @@ from xml.etree import ElementTree
 import pytest
 from rich.cells import cell_len
 
-from kernelgrid.model.results import Result
-from support.scratch import column
+from support.records import column, result
 
 
 @pytest.mark.parametrize("count", [1, 4, 25, 70])
 def test_the_terminal_fits_80_columns(project, count):
     tests = {
         "test_block_sparse_attention_backward_with_a_long_name[a]": "unsupported",
-        "test_幅の広い名前の関数がここにあります": Result("xfailed", "a reason " * 20),
-        "test_wrong": Result("failed", "a message " * 20),
+        "test_幅の広い名前の関数がここにあります": result("xfailed", "a reason " * 20),
+        "test_wrong": result("failed", "a message " * 20),
         "test_right": "passed",
     }
     names = [f"some-vendor-sdk-1.{number}" for number in range(count)]
@@ -30,7 +29,7 @@ def test_the_terminal_fits_80_columns(project, count):
 
 
 def test_each_of_many_failures_has_its_command(project):
-    tests = {f"t[{number}]": Result("failed", "one cause") for number in range(40)}
+    tests = {f"t[{number}]": result("failed", "one cause") for number in range(40)}
     project.store(column("cpu", tests, command="nox -s cpu --"))
     output = project.kernelgrid("report", "results.xml", code=1)
     assert output.count("one cause") == 1
@@ -38,7 +37,7 @@ def test_each_of_many_failures_has_its_command(project):
 
 
 def test_only_a_pass_on_the_device_looks_like_one(project):
-    on_cpu = Result("passed", properties={"device": "cpu"})
+    on_cpu = result("passed", properties={"device": "cpu"})
     project.store(
         column("real", {"t": "passed"}, evidence="device"),
         column("half", {"u": "passed", "v": on_cpu}, evidence="device"),

@@ -3,7 +3,7 @@
 import pytest
 
 from kernelgrid import hardware
-from kernelgrid.base.errors import CannotRun
+from kernelgrid.model.words import CannotRun
 from support import machines
 
 

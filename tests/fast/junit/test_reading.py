@@ -1,56 +1,41 @@
 """Our XML alone rebuilds the matrix, and other people's is read without false passes."""
 
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from kernelgrid.base.text import clean
-from kernelgrid.junit.parse import MAX_BYTES, NotJUnit
-from kernelgrid.junit.read import read, read_foreign
+from kernelgrid.junit.parse import NotJUnit
+from kernelgrid.junit.read import read
 from kernelgrid.matrix.merge import merge
-from kernelgrid.model.results import STATUSES, Column, Result
-from kernelgrid.storage.junit_writer import document, suite_names
+from kernelgrid.running.supervising import attempts_in
+from kernelgrid.storage.junit_reader import MAX_BYTES, read_file
+from kernelgrid.storage.junit_writer import merged
+from support.records import column
+from support.strategies import histories
 
-text = st.text(max_size=20).map(clean)
-results = st.builds(
-    Result,
-    status=st.sampled_from(STATUSES),
-    message=text,
-    details=text,
-    output=text,
-    seconds=st.integers(0, 999).map(lambda n: n / 8),
-    run=st.sampled_from(["now", "earlier"]),
-    properties=st.dictionaries(text, text, max_size=2),
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@given(histories())
+def test_round_trip_in_any_order(records):
+    columns = merge(records)
+    parts = read("".join(merged(columns.values())), "junit.xml", "")
+    assert merge(parts) == merge(reversed(parts)) == columns
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        ('format" value="1', 'format" value="2', "format 2, which needs a newer"),
+        ('state" value="ran', 'state" value="walked', "damaged: 'walked'"),
+        ('kernelgrid.run"', 'kernelgrid.runs"', "damaged"),
+        ('kernelgrid.run"', 'kernelgrid.shard.3/2"', "is no shard"),
+    ],
 )
-columns = st.builds(
-    Column,
-    name=st.just("cpu"),
-    run=st.just("now"),
-    state=st.sampled_from(["ran", "interrupted"]),
-    reason=text,
-    versions=st.dictionaries(st.sampled_from(["torch", "nki"]), st.just("2.13.0+cpu")),
-    suites=st.dictionaries(
-        st.sampled_from(["a", "b"]), st.dictionaries(text, results, min_size=1, max_size=3)
-    ),
-)
-
-
-@settings(derandomize=True, database=None, deadline=None)
-@given(columns)
-def test_round_trip_in_any_order(tmp_path_factory, column):
-    path = tmp_path_factory.getbasetemp() / "round-trip.xml"
-    path.write_text("".join(document((column, suite) for suite in suite_names(column))))
-    parts = read(path, "")
-    assert merge(parts) == merge(reversed(parts)) == {"cpu": column}
-
-
-def test_a_newer_format_is_refused_by_name(tmp_path):
-    xml = "".join(document([(Column("cpu"), "_environment")])).replace(
-        'format" value="1', 'format" value="2'
-    )
-    (tmp_path / "new.xml").write_text(xml)
-    with pytest.raises(NotJUnit, match="format 2"):
-        read(tmp_path / "new.xml", "")
+def test_a_heading_that_cannot_be_read_is_refused_by_name(old, new, complaint):
+    xml = "".join(merged([column("cpu", {})])).replace(old, new)
+    with pytest.raises(NotJUnit, match=complaint):
+        read(xml, "junit.xml", "")
 
 
 CTEST = '<testcase name="a" classname="a" status="notrun"><skipped message="{}"/></testcase>'
@@ -59,7 +44,7 @@ CTEST = '<testcase name="a" classname="a" status="notrun"><skipped message="{}"/
 def statuses(tmp_path, xml):
     path = tmp_path / "in.xml"
     path.write_bytes(xml if isinstance(xml, bytes) else xml.encode())
-    return {test: result.status for test, result in read_foreign(path)}
+    return {test: result.status for test, result in attempts_in(tmp_path, Path(path.name))}
 
 
 @pytest.mark.parametrize(
@@ -131,7 +116,7 @@ def test_no_message_of_a_test_is_lost(tmp_path):
         '<testsuite><testcase name="a"><failure>one</failure><failure message="two"/></testcase>'
         '<testcase name="a"><error>three</error></testcase><system-out>log</system-out></testsuite>'
     )
-    [(_, result)] = read_foreign(tmp_path / "in.xml")
+    [(_, result)] = attempts_in(tmp_path, Path("in.xml"))
     assert (result.details.split(), result.output) == (["one", "two", "three"], "log")
 
 
@@ -149,7 +134,7 @@ def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
     with open(tmp_path / "huge.xml", "wb") as file:
         file.truncate(MAX_BYTES + 1)
     with pytest.raises(NotJUnit, match="larger than 1 GiB"):
-        read(tmp_path / "huge.xml", "")
+        read_file(tmp_path / "huge.xml", "")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "latin-1"])

@@ -3,14 +3,14 @@
 import pytest
 import torch
 
-from kernelgrid.model import facts as properties
+from kernelgrid.model.facts import begin_notebook, notebook
 from kernelrefs.budget import TooLoose
 from kernelsuites import assert_close
 
 
 @pytest.fixture
 def x():
-    properties.current.clear()
+    begin_notebook()
     return torch.randn(200, 4, 130, generator=torch.Generator().manual_seed(0)).bfloat16()
 
 
@@ -19,7 +19,7 @@ def test_a_kernel_may_round_less_than_pytorch_but_not_much_more(x):
         return x.tanh() * 3
 
     assert 0 < assert_close(op(x.float()).bfloat16(), op, x) < assert_close(op(x), op, x) <= 1
-    assert float(properties.current["budget_used"]) == pytest.approx(0.4, abs=0.1)
+    assert float(notebook().facts.properties["budget_used"]) == pytest.approx(0.4, abs=0.1)
     with pytest.raises(AssertionError, match="times the error budget"):
         assert_close(op(x.float().to(torch.float8_e4m3fn).bfloat16()), op, x)
 
@@ -53,7 +53,7 @@ def test_the_error_map_shows_where(x):
     y[150:, :, 65:] = 9
     with pytest.raises(AssertionError):
         assert_close(y, torch.neg, x)
-    rows = properties.current["error_map"].split("/")
+    rows = notebook().facts.properties["error_map"].split("/")
     assert rows[:12] == ["0" * 32] * 12
     assert all(row[:16] == "0" * 16 and min(row[16:]) > "1" for row in rows[12:])
     assert len(rows) == 16

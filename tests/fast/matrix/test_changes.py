@@ -1,19 +1,15 @@
 """What changed between two matrices, and along the versions of an SDK."""
 
+from dataclasses import replace
+
 import pytest
 
 from kernelgrid.matrix.changes import along_versions, compare
 from kernelgrid.matrix.matrix import Matrix
-from kernelgrid.model.results import Result
-from support.scratch import column
-
-
-def matrix(*columns):
-    return Matrix({one.name: one for one in columns})
-
-
-def passed(**properties):
-    return Result("passed", properties={name: str(value) for name, value in properties.items()})
+from kernelgrid.matrix.merge import merge
+from kernelgrid.matrix.news import describe
+from kernelgrid.model.facts import Better, Facts, Scale
+from support.records import column, matrix, passed, record
 
 
 @pytest.mark.parametrize(
@@ -41,7 +37,7 @@ def passed(**properties):
 def test_kinds(old, new, kind):
     sides = [{"other": "passed"} | ({"t": side} if side else {}) for side in (old, new)]
     changes = compare(*(matrix(column("gpu", tests, evidence="device")) for tests in sides))
-    assert [change.kind for change in changes] == [kind] * bool(kind)
+    assert [change.kind for change in changes] == ([kind] if kind else [])
 
 
 def test_the_first_version_that_broke_or_mended_a_test():
@@ -56,3 +52,71 @@ def test_the_first_version_that_broke_or_mended_a_test():
     others = [column("gfx942", {"t": "passed"}), column("gfx950", {"t": "failed"})]
     turns = [(turn.kind, turn.env) for turn in along_versions(matrix(*columns, *others))]
     assert turns == [("regression", "triton-3.8"), ("fix", "triton-3.10")]
+
+
+def broke_in(*columns):
+    return [turn.env for turn in along_versions(matrix(*columns)) if turn.kind == "regression"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_axis"),
+    [
+        ("cuda-12-triton-3.8", "cuda-12-triton-3.9", True),
+        ("cuda-11-triton-3.9", "cuda-12-triton-3.9", True),
+        ("triton-3.10rc1", "triton-3.10", True),
+        ("sdk-1.1", "sdk-v1.10", True),
+        ("neuron-2.31", "neuron-2.x", True),
+        ("py3.9", "py3.10", True),
+        ("cuda-11-triton-3.8", "cuda-12-triton-3.9", False),
+        ("sm80", "sm90", False),
+    ],
+)
+def test_an_axis_by_names_alone(old, new, is_axis):
+    found = broke_in(column(new, {"t": "failed"}), column(old, {"t": "passed"}))
+    assert found == ([new] if is_axis else [])
+
+
+def test_a_declared_axis_and_numbered_copies():
+    def pair(versions, declare):
+        for version, status in zip(versions, ["passed", "failed"], strict=True):
+            axis = {"template": "gpu{version}", "axes": {"version": version}} if declare else {}
+            name = f"gpu{version}" if declare else f"gpu-{version}"
+            yield column(name, {"t": status}, versions={"torch": "2"}, **axis)
+
+    assert broke_in(*pair(["9", "10"], declare=True)) == ["gpu10"]
+    assert broke_in(*pair(["0", "1"], declare=False)) == []
+    assert broke_in(*pair(["a", "b"], declare=True)) == []
+
+
+@pytest.mark.parametrize("source", [{"commit": "bbb"}, {"commit": "aaa", "edits": "some"}])
+def test_a_version_is_not_blamed_where_the_source_differs_too(source):
+    old = column("sdk-1.0", {"t": "passed"}, commit="aaa")
+    [section] = describe(
+        [], along_versions(matrix(old, column("sdk-2.0", {"t": "failed"}, **source)))
+    )
+    assert section.lines[0].startswith("differs in sdk-2.0")
+
+
+def test_a_pass_that_could_not_run_again_is_a_regression():
+    ran = record("gpu", {"t": "passed"})
+    after = merge([ran, record("gpu", {}, id="later", started="2027", state="no-device")])
+    [change] = compare(Matrix(merge([ran])), Matrix(after))
+    assert (change.kind, change.how) == ("regression", "passed -> no-device")
+
+
+@pytest.mark.parametrize(
+    ("better", "new", "how"),
+    [
+        (Better.LOWER, 20, ["speed worse (10 -> 20 ms)"]),
+        (Better.HIGHER, 20, ["speed better (10 -> 20 ms)"]),
+        (Better.LOWER, 0, ["speed better (10 -> 0 ms)"]),
+        (Better.LOWER, 11, []),
+        (None, 20, ["speed changed (10 -> 20 ms)"]),
+    ],
+)
+def test_a_users_own_figure(better, new, how):
+    def side(value):
+        facts = Facts({"speed": str(value)}, {"speed": Scale("ms", better)})
+        return matrix(column("gpu", {"t": replace(passed(), facts=facts)}))
+
+    assert [change.how for change in compare(side(10), side(new))] == how

@@ -3,37 +3,73 @@
 import json
 
 import jsonschema
+import pytest
+from hypothesis import given, settings
 
 from kernelgrid.matrix.matrix import Matrix
-from kernelgrid.matrix.report import Report
-from kernelgrid.model.results import Result
-from kernelgrid.storage import matrix_data as data
-from kernelgrid.storage import matrix_json as matrix_file
-from support.scratch import REPOSITORY, column
+from kernelgrid.matrix.merge import merge
+from kernelgrid.model.facts import NAMED_SCALES
+from kernelgrid.model.words import Status
+from kernelgrid.storage import matrix_json
+from support.records import passed, record, result
+from support.scratch import RELEASED, REPOSITORY, released_matrix
+from support.strategies import histories
 
-
-def report(*columns):
-    return Report(Matrix({one.name: one for one in columns}))
+SCHEMA = json.loads((REPOSITORY / "docs/matrix.schema.json").read_text())
 
 
 def test_the_published_schema_describes_what_is_written():
-    schema = json.loads((REPOSITORY / "docs/matrix.schema.json").read_text())
-    assert schema == matrix_file.schema()
-    figures = dict.fromkeys(data.FIGURES, "1.5") | {
+    assert matrix_json.schema() == SCHEMA
+    properties = dict.fromkeys(NAMED_SCALES, 1.5) | {
         "backend": "b",
-        "error_map": "0",
+        "error_map": 0,
         "device": "cpu",
     }
-    tests = {
-        "a": Result("failed", properties=figures),
-        "b": Result("passed", properties={"budget_used": "inf"}),
-    }
-    one = column("gpu", tests, command="nox --", evidence="device")
-    vars(one).update(dict.fromkeys(data.DESCRIPTIONS, "x"))
-    written = json.loads("".join(data.render(report(one).matrix)))
-    jsonschema.validate(written, schema)
-    assert set(written["envs"]["gpu"]) == set(schema["$defs"]["Environment"]["properties"])
+    tries = (result("failed"),) * 2
+    everything = result(
+        "xpassed", properties=properties, attempts=tries, listed_status=Status.FLAKY
+    )
+    same = {"command": "nox --", "evidence": "device", "setup": "one"}
+    described = dict.fromkeys(["reason", "commit", "vendor", "chip", "driver"], "x")
+    records = [
+        record("gpu", {"a": "passed"}, id="first", started="1", setup="another"),
+        record("gpu", {"a": everything}, id="second", started="2", commit="old", **same),
+        record("gpu", {"b": passed(budget_used="inf")}, started="3", **same, **described),
+    ]
+    written = json.loads(matrix_json.dumps(Matrix(merge(records))))
+    jsonschema.validate(written, SCHEMA)
+    assert set(written["envs"]["gpu"]) == set(SCHEMA["$defs"]["Environment"]["properties"])
     assert set(written["results"]["unit"]["a"]["gpu"]) == set(
-        schema["$defs"]["Outcome"]["properties"]
+        SCHEMA["$defs"]["Outcome"]["properties"]
     )
     assert "budget_used" not in written["results"]["unit"]["b"]["gpu"]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@given(histories())
+def test_what_is_loaded_is_saved_the_same(tmp_path_factory, records):
+    path = tmp_path_factory.getbasetemp() / "matrix.json"
+    path.write_text(matrix_json.dumps(Matrix(merge(records))))
+    assert json.loads(matrix_json.dumps(matrix_json.load(path))) == json.loads(path.read_text())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_of_the_first_release_loses_nothing_on_its_way_through(tmp_path, encoding):
+    (tmp_path / "matrix.json").write_text((RELEASED / "reports/matrix.json").read_text(), encoding)
+    old = released_matrix()
+    new = json.loads(matrix_json.dumps(matrix_json.load(tmp_path)))
+    for env, keys in old["envs"].items():
+        assert keys.items() <= new["envs"][env].items()
+    for suite, tests in old["results"].items():
+        for test, outcomes in tests.items():
+            for env, outcome in outcomes.items():
+                assert outcome.items() <= new["results"][suite][test][env].items()
+
+
+def test_keys_of_a_later_release_are_passed_over(tmp_path):
+    file = json.loads(matrix_json.dumps(Matrix(merge([record("gpu", {"a": passed(x=1)})]))))
+    outcome = file["results"]["unit"]["a"]["gpu"]
+    for table in (file, file["envs"]["gpu"]["runs"][0], outcome, outcome["figures"][0]):
+        table["new"] = 1
+    (tmp_path / "matrix.json").write_text(json.dumps(file))
+    assert matrix_json.load(tmp_path).columns["gpu"].result("unit", "a").status == "passed"

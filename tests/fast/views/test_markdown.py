@@ -4,28 +4,26 @@ from xml.etree import ElementTree
 
 from markdown_it import MarkdownIt
 
-from kernelgrid.matrix.matrix import Matrix
 from kernelgrid.matrix.report import Report
-from kernelgrid.model.results import Result
 from kernelgrid.views import markdown
-from support.scratch import column
+from support.records import column, matrix, result
 
 HOSTILE = "<img src=x> [a](b) ![c](d) *e* `f` | @someone https://example.invalid \x1b[2J"
 
 
 def report(*columns):
-    return Report(Matrix({one.name: one for one in columns}))
+    return Report(matrix(*columns))
 
 
 def test_mixed_commits_are_warned_of():
     columns = [column(name, {"t": "passed"}, commit="aaa") for name in ("a", "b")]
     assert report(*columns).matrix.warnings == []
-    columns[1].commit = "bbb"
+    columns[1] = column("b", {"t": "passed"}, commit="bbb")
     assert "different commits (aaa: a; bbb: b)" in markdown.render(report(*columns))
 
 
 def test_markdown_shows_text_as_text():
-    one = column(HOSTILE, {HOSTILE: Result("failed", HOSTILE)}, reason=HOSTILE, command="nox --")
+    one = column(HOSTILE, {HOSTILE: result("failed", HOSTILE)}, reason=HOSTILE, command="nox --")
     page = MarkdownIt().enable("table").render(markdown.render(report(one)))
     tree = ElementTree.fromstring(f"<div>{page.replace('<br>', '').replace(chr(27), '')}</div>")
     assert not {"a", "img", "code"} & {element.tag for element in tree.iter()}
@@ -35,7 +33,7 @@ def test_markdown_shows_text_as_text():
 
 def test_markdown_keeps_to_its_limit_with_the_bad_first():
     tests = {f"good_{number}": "passed" for number in range(3000)}
-    tests |= {f"bad_{number}": Result("failed", f"assert {'é' * 300}") for number in range(3000)}
+    tests |= {f"bad_{number}": result("failed", f"assert {'é' * 300}") for number in range(3000)}
     page = markdown.render(report(*(column(f"e{n}", tests) for n in range(5))), limit=50_000)
     assert 10_000 < len(page.encode()) <= 50_000
     assert page.startswith("**Failures**")

@@ -17,21 +17,31 @@ import pytest
 
 from kernelgrid.hardware.locks import machine_cores
 from kernelgrid.protocol.entry import entry
+from kernelgrid.protocol.events import Configured, StepKind
 from kernelgrid.protocol.plan import JOB_VARIABLE, Job
 from kernelgrid.runner.plugin.collection import Collection
+from kernelgrid.runner.plugin.naming import Names
+from kernelgrid.runner.plugin.printed_failures import PrintedFailures
 from kernelgrid.runner.plugin.recorder import Recorder
+from kernelgrid.runner.plugin.selection import Selection
+from kernelgrid.runner.plugin.shared_fixtures import SharedFixtures
 from kernelgrid.runner.plugin.verdicts import Verdicts
 from kernelgrid.runner.spawn.worker_launcher import WORKER_VARIABLE
 
 _NEVER = 1 << 30
 
 
-def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
     # The first hook of all: no conftest has been imported, and no output is captured yet.
     job = Job.load(os.environ[JOB_VARIABLE])
     recorder = Recorder(job, is_worker=os.environ.pop(WORKER_VARIABLE, None) is not None)
-    collection = Collection(job, recorder)
-    for part in (recorder, collection, Verdicts(job, recorder, collection), Options(job, recorder)):
+    assert job.suite
+    names = Names(recorder.journal.redactor)
+    printed = PrintedFailures(job.suite.fail_on, recorder)
+    shared_fixtures = SharedFixtures(recorder)
+    collection = Collection(job, recorder, names, Selection(job, names, parser))
+    verdicts = Verdicts(job, recorder, names, printed, shared_fixtures)
+    for part in (recorder, collection, printed, shared_fixtures, verdicts, Options(job, recorder)):
         pluginmanager.register(part)
 
 
@@ -75,18 +85,19 @@ class Options:
         if not self._recorder.is_worker:
             xml = getattr(option, "xmlpath", None) or ""
             xml = xml and os.path.abspath(os.path.expanduser(os.path.expandvars(xml)))
-            self._recorder.add("options", maxfail=option.maxfail or 0, junitxml=xml)
+            runs_on_each_worker = getattr(option, "dist", "") == "each"
+            self._recorder.add(Configured(option.maxfail or 0, xml, runs_on_each_worker))
             if hasattr(option, "numprocesses"):
                 option.numprocesses = self._worker_count(option.numprocesses)
                 option.maxworkerrestart = "0"  # the supervisor resumes, on the same slots
         if option.maxfail:
             option.maxfail = max(1, option.maxfail - self._job.failures)
         code = yield
-        self._recorder.begin("exit", code=0 if self._recorder.is_worker else int(code))
+        self._recorder.begin(StepKind.EXIT, code=0 if self._recorder.is_worker else int(code))
         return code
 
     def _worker_count(self, asked: int | str | None) -> int:
-        """The user's -n stands, except that workers never share a device."""
+        """The user's -n is used, up to the number of devices."""
         slots = len(self._job.slots)
         count = asked if isinstance(asked, int) else slots
         if self._job.plan.vendor:
@@ -95,7 +106,7 @@ class Options:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
-        self._recorder.begin("")  # from here on, the workers have the deadlines
+        self._recorder.begin(StepKind.IDLE)  # from here on, the workers have the deadlines
         # What a conftest.py has changed may be meant for the workers.
         is_unchanged = _surroundings() == self._surroundings
         for slot, spec in enumerate(specs):
@@ -107,6 +118,7 @@ class Options:
 
 def _surroundings() -> list[object]:
     """What a new process takes over from this one."""
-    os.umask(mask := os.umask(0o077))
+    mask = os.umask(0o077)
+    os.umask(mask)
     limits = [resource.getrlimit(n) for name, n in vars(resource).items() if "RLIMIT_" in name]
     return [os.getcwd(), dict(os.environ), mask, limits, machine_cores()]

@@ -1,78 +1,100 @@
-"""Reads pytest's reports as one Result."""
+"""Reads pytest's reports on one test as one attempt."""
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
 
 import pytest
 
-from kernelgrid.base.text import MESSAGE_CAP, clean, clip, last_lines
-from kernelgrid.model.results import Result
+from kernelgrid.base.plain_data import from_plain, to_plain
+from kernelgrid.base.text import last_lines, shorten
+from kernelgrid.model.facts import NO_FACTS, Facts
+from kernelgrid.model.results import Attempt
+from kernelgrid.model.words import Status
 
 Report = pytest.TestReport | pytest.CollectReport
 
-# An attribute on a report: the status that it had before pytest was shown a milder one.
-TRUE_STATUS = "kernelgrid_status"
+# Attributes that we set on a report. They hold plain values, so that they can cross processes.
+_TRUE_STATUS = "kernelgrid_status"
+_FACTS = "kernelgrid_facts"
 
 
-def status_of(report: pytest.TestReport) -> str:
-    if status := getattr(report, TRUE_STATUS, None):
-        return str(status)
+def remember_status(report: pytest.TestReport, status: Status) -> None:
+    """Keep what a report means, before pytest is shown a milder outcome."""
+    setattr(report, _TRUE_STATUS, status.value)
+
+
+def attach_facts(report: pytest.TestReport, facts: Facts) -> None:
+    if facts is not NO_FACTS:
+        setattr(report, _FACTS, json.dumps(facts, default=to_plain))
+
+
+def status_of(report: pytest.TestReport) -> Status:
+    if hasattr(report, _TRUE_STATUS):
+        return Status(getattr(report, _TRUE_STATUS))
     if report.failed:
         if str(report.longrepr).startswith(("[XPASS(strict)]", "Unexpected success")):
-            return "xpassed"
+            return Status.XPASSED
         if report.longreprtext.startswith("Failed: Unexpected success"):
-            return "xpassed"
-        return "failed" if report.when == "call" else "error"
+            return Status.XPASSED
+        return Status.FAILED if report.when == "call" else Status.ERROR
     if report.skipped:
-        return "xfailed" if hasattr(report, "wasxfail") else "skipped"
-    return "passed"
+        return Status.XFAILED if hasattr(report, "wasxfail") else Status.SKIPPED
+    return Status.PASSED
 
 
-def combine(reports: Sequence[pytest.TestReport]) -> Result:
+def is_subtest(report: Report) -> bool:
+    return hasattr(report, "context")
+
+
+def combine(reports: Sequence[pytest.TestReport], output: str = "") -> Attempt:
     """One verdict from a test's setup, call, subtests and teardown."""
-    own = [report for report in reports if not hasattr(report, "context")]  # not subtests
-    result = Result("passed", seconds=sum(report.duration for report in own))
-    if own:
-        properties = own[-1].user_properties
-        result.properties = {clean(str(name)): clip(str(value)) for name, value in properties}
-    if len(own) == len(reports) == 3 and all(status_of(report) == "passed" for report in own):
-        return result
-    statuses = [status_of(report) for report in reports]
-    for status in ("error", "failed", "xpassed"):
-        if status in statuses:
-            failures = [r for r, s in zip(reports, statuses, strict=True) if Result(s).bad]
-            result.status = status
-            result.message = clip("\n".join(map(failure_message, failures)), MESSAGE_CAP)
-            result.details = clip("\n\n".join(report.longreprtext for report in failures))
-            return result
-    subtests = [report for report in reports if hasattr(report, "context")]
+    own = [report for report in reports if not is_subtest(report)]
+    seconds, facts = sum(report.duration for report in own), _facts_of(own)
+    if failures := [report for report in reports if status_of(report).is_bad]:
+        status = max(map(status_of, failures), key=lambda status: status.severity)
+        message = "\n".join(map(failure_message, failures))
+        details = "\n\n".join(shorten(report.longreprtext) for report in failures)
+        return Attempt(status, message, details, output, seconds, facts)
+
+    subtests = list(filter(is_subtest, reports))
     deciding = own + subtests if all(report.skipped for report in subtests) else own
-    if skipped := next((report for report in deciding if report.skipped), None):
-        result.status, result.message = status_of(skipped), skip_reason(skipped)
+    status, message = Status.PASSED, ""
+    if skips := [report for report in deciding if report.skipped]:
+        status, message = status_of(skips[0]), skip_reason(skips[0])
     elif not any(report.when == "call" for report in own):
-        result.status, result.message = "skipped", "pytest did not call the test"
-    return result
+        status, message = Status.SKIPPED, "pytest did not call the test"
+    return Attempt(status, message, "", output, seconds, facts)
+
+
+def _facts_of(reports: Sequence[pytest.TestReport]) -> Facts:
+    """The last report has all that the test has recorded."""
+    if not reports:
+        return NO_FACTS
+    last = reports[-1]
+    facts = Facts.of({str(name): str(value) for name, value in last.user_properties})
+    if hasattr(last, _FACTS):
+        facts |= from_plain(Facts, json.loads(getattr(last, _FACTS)))
+    return facts
 
 
 def failure_message(report: Report) -> str:
     text = report.longreprtext
     marked = "\n".join(re.findall(r"^E {1,7}(.*)", text, re.MULTILINE))
     crash = getattr(getattr(report.longrepr, "reprcrash", None), "message", "")
-    message = (crash or marked or last_lines(text)).removeprefix("Failed: ")
+    message = shorten(crash or marked or last_lines(text)).removeprefix("Failed: ")
     if report.when in ("setup", "teardown"):
-        message = f"in {report.when}: {message}"
-    elif hasattr(report, "context"):
-        message = f"{report.head_line}: {message}"
-    return clip(message, MESSAGE_CAP)
+        return f"in {report.when}: {message}"
+    return f"{report.head_line}: {message}" if is_subtest(report) else message
 
 
 def skip_reason(report: Report) -> str:
     reason = getattr(report, "wasxfail", "")
     if isinstance(report.longrepr, tuple):
         reason = reason or report.longrepr[2]
-    return clip(reason.removeprefix("Skipped: ").removeprefix("reason: "), MESSAGE_CAP)
+    return reason.removeprefix("Skipped: ").removeprefix("reason: ")
 
 
 def captured(report: Report) -> str:

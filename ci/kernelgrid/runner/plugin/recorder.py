@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from typing import NoReturn
 
 import pytest
 
 from kernelgrid.base.syscalls import real
-from kernelgrid.base.text import MESSAGE_CAP, clip
-from kernelgrid.model.results import Result
+from kernelgrid.model.results import Attempt
+from kernelgrid.protocol.events import Busy, Event, Finished, Step, StepKind, Stopped
 from kernelgrid.protocol.journal import Journal
 from kernelgrid.protocol.plan import Job
 from kernelgrid.runner.spawn.keeper import Captures
@@ -21,29 +22,43 @@ class Recorder:
         self.is_worker = is_worker
         self.captures = Captures()
         self.log = os.dup(2)  # where output goes that pytest does not capture
-        self._journal = Journal(job.journal)
+        self.journal = Journal(job.journal)
+        self._round = job.round
         self._pid = os.getpid()
         if is_worker:
             os.dup2(2, 1)  # xdist would discard it, and with it any line that says FAIL
         offer_stack(self.log)
-        self.begin("start")
+        self.begin(StepKind.START)
 
-    def add(self, event: str, **fields: object) -> None:
+    def add(self, event: Event) -> None:
         if real.getpid() == self._pid:  # not from a fork, such as pytest-forked's
-            self._journal.add(event, pid=self._pid, **fields)
+            self.journal.add(event)
 
-    def begin(self, kind: str, test: str = "", code: int = 0) -> None:
-        step = {"kind": kind, "test": test, "code": code, "is_worker": self.is_worker}
-        self.add("busy", step={**step, "offset": self.log_size()})
+    def begin(self, kind: StepKind, test: str = "", code: int = 0) -> None:
+        self._step = Step(kind, test, code, self.log_size(), self.is_worker)
+        self.add(Busy(self._pid, self._step))
 
-    def finish(self, kind: str, test: str, result: Result) -> None:
+    def mark_shared(self, is_shared: bool) -> None:
+        """Say that the running test begins, or ends, the teardown of a shared fixture."""
+        if self._step.kind is StepKind.TEST:
+            self.add(Busy(self._pid, replace(self._step, is_shared=is_shared)))
+
+    def finish(
+        self,
+        kind: StepKind,
+        test: str,
+        attempt: Attempt,
+        *,
+        is_rerun: bool = False,
+        is_shared: bool = False,
+    ) -> None:
         if real.getpid() != self._pid:
             real.exit(1)  # a test's fork has fallen back into pytest, and would run the rest too
-        self._journal.add_result(test, result, pid=self._pid, kind=kind)
+        self.add(Finished(test, attempt, self._round, self._pid, kind, is_rerun, is_shared))
 
     def retire(self) -> NoReturn:
         """Leave at once: with a dead device, teardown may hang."""
-        self.add("retired")
+        self.begin(StepKind.RETIRED)
         os._exit(1)
 
     def log_size(self) -> int:
@@ -54,10 +69,10 @@ class Recorder:
         self.captures.show()
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        self.add("stopped", reason=clip(str(excinfo.value) or excinfo.typename, MESSAGE_CAP))
+        self.add(Stopped(str(excinfo.value) or excinfo.typename))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if reason := session.shouldfail or session.shouldstop:
-            self.add("stopped", reason=clip(str(reason), MESSAGE_CAP))
-        self.begin("finish", code=0 if self.is_worker else int(session.exitstatus))
+            self.add(Stopped(str(reason)))
+        self.begin(StepKind.FINISH, code=0 if self.is_worker else int(session.exitstatus))

@@ -33,7 +33,8 @@ def truth(value: Any) -> bool | None:
 
 def _failing_on_false(function: Callable[..., Any]) -> Callable[..., Any]:
     def verdict(value: object) -> object:
-        if (is_true := truth(value)) is False:
+        is_true = truth(value)
+        if is_true is False:
             pytest.fail("the test returned False", pytrace=False)
         return None if is_true else value
 

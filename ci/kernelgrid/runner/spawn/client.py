@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernelgrid.base.files import writing
-from kernelgrid.base.text import read_clipped
+from kernelgrid.base.logs import read_log
 from kernelgrid.protocol.entry import entry
 from kernelgrid.protocol.plan import Job, Plan, Variables, environ_with
 
@@ -26,6 +26,8 @@ _KILL_PATIENCE = 10
 
 @dataclass(frozen=True)
 class Slot:
+    """What one process may use: some devices or cores, held by file locks."""
+
     variables: Variables
     locks: list[int]
 
@@ -64,7 +66,7 @@ class Process:
 
     def server_output(self) -> str:
         """The only witness of a job that never started."""
-        return read_log(self._server.log)
+        return read_log(str(self._server.log))
 
     def _wait(self, seconds: float) -> bool:
         poll = select.poll()
@@ -73,6 +75,8 @@ class Process:
 
 
 class Spawner:
+    """Starts jobs, each by way of a fork server."""
+
     def __init__(self, plan: Plan, scratch: Path, cancel: threading.Event) -> None:
         self._plan = plan
         self._scratch = scratch
@@ -140,8 +144,3 @@ class Spawner:
         for server in self._servers.values():
             server.process.kill()
             server.requests.close()
-
-
-def read_log(path: str | Path, start: int = 0) -> str:
-    with open(path, "rb") as file:
-        return read_clipped(file.fileno(), start)

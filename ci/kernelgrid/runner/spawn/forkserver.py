@@ -7,6 +7,7 @@ descriptors: the job's lifeline, on which the path of its file follows, and its 
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import importlib
 import importlib.util
@@ -15,130 +16,79 @@ import pkgutil
 import signal
 import socket
 import sys
-import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NoReturn
 
-from kernelgrid.base.text import MESSAGE_CAP, clip
-from kernelgrid.hardware import VENDORS
-from kernelgrid.protocol.journal import Journal
+from kernelgrid.base.processes import fork_child
 from kernelgrid.protocol.plan import JOB_VARIABLE, Job
-from kernelgrid.runner.spawn import keeper
-from kernelgrid.runner.spawn import worker_forkserver as nursery
+from kernelgrid.runner.spawn import keeper, worker_forkserver
+from kernelgrid.runner.spawn.environment_check import check_environment
+from kernelgrid.runner.spawn.preloading import reseed, writing_bytecode
 
-_XDIST = ("xdist.plugin", "xdist.dsession")
+_PLUGIN = "kernelgrid.runner.plugin.main"
 _MAX_DESCRIPTORS = 253  # Linux's limit for one message
 
 
-def main(requests: socket.socket, write_bytecode: bool, preload: Sequence[str]) -> int:
-    gc.disable()  # imports make much to scan, and next to no garbage
-    with _bytecode(write_bytecode):
-        # pytest must be first to import its plugins, or it warns that it cannot rewrite them.
-        for module in (*_pytest_itself(), "execnet", "kernelgrid.runner.plugin.main", *preload):
-            with contextlib.suppress(Exception):  # the check of the environment reports it
-                importlib.import_module(module)
-    gc.freeze()  # so that no child copies, or tears down, what was imported here
-    gc.enable()
-    job = _serve(requests)
-    _reseed()
-    if job.suite is None:
-        return _check_environment(job)
-    if job.suite.command:
-        keeper.become(job.suite.command, dict(os.environ))
-    if nursery.can_serve(job) and (worker := nursery.fork(job)):
-        _reseed()
-        sys.argv = ["-c"]
-        exec(worker, {"__name__": "__main__"})
-        return 0
-    return _run_pytest([*(job.suite.pytest or ()), *job.plan.pytest_args])
-
-
-def _pytest_itself() -> list[str]:
-    """With the modules that it imports only as it starts."""
-    spec = importlib.util.find_spec("_pytest")
-    parts = pkgutil.iter_modules(spec.submodule_search_locations) if spec else ()
-    return ["pytest", "pdb", *(f"_pytest.{p.name}" for p in parts if "pytester" not in p.name)]
-
-
-def _serve(requests: socket.socket) -> Job:
-    """Return only in a process that has been forked for a job."""
+def main(requests: socket.socket, write_bytecode: bool, preload: Sequence[str]) -> NoReturn:
+    _import_ahead(preload, write_bytecode)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # keepers report through the journal
     while True:
         _, fds, _, _ = socket.recv_fds(requests, 1, _MAX_DESCRIPTORS)
         if not fds:
             os._exit(0)
-        if os.fork() == 0:
-            break
+        fork_child(functools.partial(_keep_job, requests, fds))
         for fd in fds:
             os.close(fd)
+
+
+def _import_ahead(preload: Sequence[str], write_bytecode: bool) -> None:
+    gc.disable()  # imports make much to scan, and next to no garbage
+    with writing_bytecode(write_bytecode):
+        # pytest must be first to import its plugins, or it warns that it cannot rewrite them.
+        for module in (*_pytest_itself(), "execnet", _PLUGIN, *preload):
+            with contextlib.suppress(Exception):  # the check of the environment reports it
+                importlib.import_module(module)
+    gc.freeze()  # so that no child copies, or tears down, what was imported here
+    gc.enable()
+
+
+def _pytest_itself() -> list[str]:
+    """pytest's modules, with those that it imports only as it starts."""
+    spec = importlib.util.find_spec("_pytest")
+    parts = pkgutil.iter_modules(spec.submodule_search_locations) if spec else ()
+    return ["pytest", "pdb", *(f"_pytest.{p.name}" for p in parts if "pytester" not in p.name)]
+
+
+def _keep_job(requests: socket.socket, fds: list[int]) -> NoReturn:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     requests.close()
     os.setsid()
     lifeline, *locks = fds
     os.environ[JOB_VARIABLE] = os.fsdecode(os.read(lifeline, 4096))
     job = Job.load(os.environ[JOB_VARIABLE])
-    keeper.fork(job.journal, job.log, lifeline, locks)
+    keeper.run_kept(functools.partial(_do_job, job), job.journal, job.log, lifeline, locks)
+
+
+def _do_job(job: Job) -> NoReturn:
     os.dup2(2, 1)
-    return job
+    reseed()
+    if job.suite is None:
+        check_environment(job)
+        os._exit(0)
+    if job.suite.command:
+        keeper.become(job.suite.command, dict(os.environ))
+    if worker_forkserver.can_serve(job):
+        worker_forkserver.start(job)
+    _run_pytest([*(job.suite.pytest or ()), *job.plan.choice.arguments])
 
 
-def _reseed() -> None:
-    """A fresh interpreter would not draw the numbers that its siblings draw."""
-    if numpy_random := sys.modules.get("numpy.random"):
-        numpy_random.seed()
-    if generator := getattr(sys.modules.get("torch"), "default_generator", None):
-        generator.seed()
-
-
-def _run_pytest(arguments: list[str]) -> int:
+def _run_pytest(arguments: list[str]) -> NoReturn:
     import pytest
 
-    sys.argv = ["pytest", "-p", "kernelgrid.runner.plugin.main", *arguments]
-    return int(pytest.main(sys.argv[1:]))
-
-
-def _check_environment(job: Job) -> int:
-    """Before each step, journal the state that stands if the step never returns."""
-    plan, journal = job.plan, Journal(job.journal)
-    needs_pytest = any(suite.pytest is not None for suite in plan.suites)
-    health = [plan.health.partition(":")[0]] if plan.health else []
-    try:
-        with _bytecode(plan.write_bytecode):
-            for module in (*["pytest"] * needs_pytest, *plan.preload, *plan.imports, *health):
-                journal.add("checking", state="install-failed", step=f"import {module}")
-                _really_import(module)
-            if plan.write_bytecode:
-                for module in _XDIST:
-                    importlib.import_module(module)
-            confirmed = True
-            if plan.vendor:
-                journal.add("checking", state="mismatch", step="asking the SDK for the device")
-                confirmed = VENDORS[plan.vendor].confirm(plan.devices[0].arch)
-    except Exception as error:
-        said = "".join(traceback.format_exception_only(error)).strip()
-        journal.add(
-            "checked", error=clip(said.removeprefix("kernelgrid.hardware.probing."), MESSAGE_CAP)
-        )
-    else:
-        journal.add("checked", error="", confirmed=confirmed)
-    os._exit(0)
-
-
-def _really_import(name: str) -> None:
-    module = importlib.import_module(name)
-    folders = list(getattr(module, "__path__", ()))
-    if not getattr(module, "__file__", None) and folders == [os.path.abspath(name)]:
-        raise ModuleNotFoundError(f"it is not installed; {name}/ here is only a folder")
-
-
-@contextlib.contextmanager
-def _bytecode(write: bool) -> Iterator[None]:
-    """uv compiles nothing, so under PYTHONDONTWRITEBYTECODE torch would take seconds each time."""
-    setting = sys.dont_write_bytecode
-    sys.dont_write_bytecode = setting and not write
-    yield
-    sys.dont_write_bytecode = setting
+    sys.argv = ["pytest", "-p", _PLUGIN, *arguments]
+    # A normal exit, not os._exit, so that a crash or a hang at exit shows.
+    sys.exit(int(pytest.main(sys.argv[1:])))
 
 
 if __name__ == "__main__":
-    # A normal exit, not os._exit, so that a crash or a hang at exit shows.
-    sys.exit(main(socket.socket(fileno=int(sys.argv[1])), sys.argv[2] == "1", sys.argv[3:]))
+    main(socket.socket(fileno=int(sys.argv[1])), sys.argv[2] == "1", sys.argv[3:])

@@ -12,20 +12,28 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NoReturn
 
 from kernelgrid.base import processes
 from kernelgrid.base.errors import WriteError
+from kernelgrid.base.logs import read_ends
 from kernelgrid.base.syscalls import real
-from kernelgrid.base.text import read_clipped
+from kernelgrid.protocol.events import Exited
 from kernelgrid.protocol.journal import Journal
 
 _SOCKET_VARIABLE = "KERNELGRID_KEEPER"
 _TICK = 0.02
 
 
-def fork(journal: str, log: str, lifeline: int | None = None, locks: Sequence[int] = ()) -> None:
-    """Return in a new child, whose stderr is `log`. This process stays as its keeper.
+def run_kept(
+    main: Callable[[], NoReturn],
+    journal_path: str,
+    log: str,
+    lifeline: int | None = None,
+    locks: Sequence[int] = (),
+) -> NoReturn:
+    """Run `main` in a new child, whose stderr is `log`. This process becomes its keeper.
 
     The child is killed when the other end of `lifeline` closes. `locks` stay held until
     the child and all its descendants are gone.
@@ -34,18 +42,21 @@ def fork(journal: str, log: str, lifeline: int | None = None, locks: Sequence[in
     log_fd = os.open(log, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
     os.dup2(log_fd, 2)
     os.close(log_fd)
+    journal = Journal(journal_path)  # now, since the path dies with the process that gave it
     ours, theirs = socket.socketpair()
-    pid = os.fork()
-    if pid == 0:
+
+    def child() -> NoReturn:
         processes.die_with_parent()
         os.setpgid(0, 0)
+        journal.close()
         ours.close()
         for fd in locks if lifeline is None else (lifeline, *locks):
             os.close(fd)
         theirs.set_inheritable(True)
         os.environ[_SOCKET_VARIABLE] = str(theirs.detach())
-        return
+        main()
 
+    pid = processes.fork_child(child)
     theirs.close()
     for fd in (0, 1):  # xdist takes the end of these pipes for the end of its worker
         os.dup2(2, fd)
@@ -55,9 +66,9 @@ def fork(journal: str, log: str, lifeline: int | None = None, locks: Sequence[in
     processes.kill(-pid)
     while processes.kill_children():
         time.sleep(_TICK)
-    stdout, stderr = [read_clipped(fd) for fd in captures] or ["", ""]
+    stdout, stderr = [read_ends(fd) for fd in captures] or ["", ""]
     with contextlib.suppress(WriteError):  # the supervisor's next write reports it
-        Journal(journal).add("exited", pid=pid, code=code, log=log, stdout=stdout, stderr=stderr)
+        journal.add(Exited(pid, code, log, stdout, stderr))
     os._exit(0)
 
 
@@ -96,7 +107,8 @@ class Captures:
 
     def show(self) -> None:
         with contextlib.suppress(OSError):  # a test may have closed anything
-            if (current := real.fstat(2).st_ino) != self._shown:
+            current = real.fstat(2).st_ino
+            if current != self._shown:
                 socket.send_fds(self._keeper, [b"."], [1, 2])
                 self._shown = current
 
@@ -104,7 +116,7 @@ class Captures:
         self._keeper.close()
 
 
-def become(command: Sequence[str], environ: dict[str, str]) -> None:
+def become(command: Sequence[str], environ: dict[str, str]) -> NoReturn:
     """Replace the keeper's child with another program."""
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # which Python ignores, and others do not
         signal.signal(number, signal.SIG_DFL)

@@ -10,7 +10,7 @@ import sys
 
 from kernelgrid.protocol.plan import JOB_VARIABLE, Job, environ_with
 from kernelgrid.runner.spawn import keeper
-from kernelgrid.runner.spawn import worker_forkserver as nursery
+from kernelgrid.runner.spawn.worker_forkserver import hand_over_pipes
 
 WORKER_VARIABLE = "KERNELGRID_WORKER"
 
@@ -20,10 +20,11 @@ def main(slot: int, may_fork: bool, arguments: list[str]) -> None:
     log = f"{job.log}.{slot}"
     variables = {**job.slots[slot % len(job.slots)], WORKER_VARIABLE: str(slot)}
     is_plain = arguments[:-1] == ["-u", "-c"]  # any other option takes a new interpreter
-    if may_fork and is_plain and nursery.lend(job, log, arguments[-1], environ_with(variables)):
+    if may_fork and is_plain and hand_over_pipes(job, log, arguments[-1], environ_with(variables)):
         return
-    keeper.fork(job.journal, log)
-    keeper.become(["python", *arguments], environ_with(variables))
+    keeper.run_kept(
+        lambda: keeper.become(["python", *arguments], environ_with(variables)), job.journal, log
+    )
 
 
 if __name__ == "__main__":

@@ -17,14 +17,19 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
 from kernelgrid.base import processes
-from kernelgrid.base.errors import CannotRun, Error, Exit
+from kernelgrid.base.errors import Error, Exit
+from kernelgrid.base.logs import read_log
 from kernelgrid.base.text import last_lines
-from kernelgrid.model.results import WHOLE_SUITE, Result
-from kernelgrid.protocol.journal import ENVIRONMENT, Event, Journal, journal_path
+from kernelgrid.model.results import Attempt
+from kernelgrid.model.test_ids import WHOLE_SUITE
+from kernelgrid.model.words import CannotRun, State, Status
+from kernelgrid.protocol import events
+from kernelgrid.protocol.journal import Journal
 from kernelgrid.protocol.plan import Job, Plan, SuitePlan
-from kernelgrid.runner.spawn.client import Cancelled, Slot, Spawner, read_log
-from kernelgrid.runner.supervisor.command_run import CommandSuite
-from kernelgrid.runner.supervisor.pytest_run import PytestSuite
+from kernelgrid.runner.spawn.client import Cancelled, Slot, Spawner
+from kernelgrid.runner.supervisor.command_run import CommandRun
+from kernelgrid.runner.supervisor.matcher import Matcher
+from kernelgrid.runner.supervisor.pytest_run import PytestRun
 from kernelgrid.runner.supervisor.slots import Pool, release
 
 _TICK = 0.1
@@ -37,16 +42,25 @@ class Supervisor:
         self._spawner = spawner
         self._cancel = cancel
         self._pool = Pool(plan)
-        self._journal = Journal(journal_path(plan.journals, ENVIRONMENT))
+        self._journal = Journal(plan.journal)
+        self._matcher = Matcher()
         self._is_waiting = False
 
     def run(self) -> None:
+        """Do all the work on other threads, since the matcher needs this one."""
+        with ThreadPoolExecutor(1) as thread:
+            work = thread.submit(self._check_and_run)
+            work.add_done_callback(lambda _: self._matcher.close())
+            self._matcher.serve()
+        work.result()
+
+    def _check_and_run(self) -> None:
         while not (slots := self._pool.take(devices=1, most=1)):
             self._wait_for_other_runs()
         try:
             self._check_environment(slots)
         except CannotRun as why:
-            self._journal.add("column", fields={"state": why.state, "reason": why.reason})
+            self._journal.add(events.Prevented(why.state, why.reason))
             return
         finally:
             release(slots)
@@ -58,30 +72,30 @@ class Supervisor:
                 raise
 
     def _check_environment(self, slots: list[Slot]) -> None:
-        job = Job(self._plan, str(self._journal.path), self._spawner.new_log())
+        job = Job(self._plan, self._spawner.new_log())
         patience = max(_IMPORT_PATIENCE, *(suite.timeout for suite in self._plan.suites))
         deadline = time.monotonic() + patience
         with self._spawner.start(job, slots) as process:
-            while not (ended := process.has_ended()) and time.monotonic() < deadline:
-                pass
-            if not ended:
+            has_ended = False
+            while not has_ended and time.monotonic() < deadline:
+                has_ended = process.has_ended()
+            if not has_ended:
                 self._spawner.close()  # the hang may be in `preload`
-        last: dict[str, Event] = {event["event"]: event for event in self._journal.new_events()}
-        if "checked" in last and not last["checked"]["error"]:
-            if not last["checked"]["confirmed"]:
-                reason = "the machine has the device, but no SDK here could confirm that it sees it"
-                self._journal.add("column", fields={"evidence": "unverified", "reason": reason})
-            return
-        first_step = {"state": "install-failed", "step": f"import {', '.join(self._plan.preload)}"}
-        step = last.get("checking", first_step)
-        if "checked" in last:
-            problem = last["checked"]["error"]
-        else:
-            problem = "crashed" if ended else f"took more than {patience:g} s"
-            if ended and "exited" in last:
-                problem = processes.describe_exit(last["exited"]["code"])
-            problem += f"\n{last_lines(read_log(job.log) or process.server_output(), 5)}".rstrip()
-        raise CannotRun(step["state"], f"{step['step']}: {problem}")
+
+        checking = events.Checking(State.INSTALL_FAILED, f"import {', '.join(self._plan.preload)}")
+        ending = "crashed" if has_ended else f"took more than {patience:g} s"
+        for event in self._journal.new_events():
+            match event:
+                case events.Checking():
+                    checking = event
+                case events.Checked(error=""):
+                    return
+                case events.Checked():
+                    raise CannotRun(checking.state, f"{checking.step}: {event.error}")
+                case events.Exited() if has_ended:
+                    ending = processes.describe_exit(event.code)
+        last_words = last_lines(read_log(job.log) or process.server_output(), 5)
+        raise CannotRun(checking.state, f"{checking.step}: {ending}\n{last_words}".rstrip())
 
     def _run_suites(self, threads: ThreadPoolExecutor) -> None:
         queue = []
@@ -106,21 +120,21 @@ class Supervisor:
                 finished.result()
 
     def _run_suite(self, suite: SuitePlan, slots: list[Slot]) -> None:
-        kind = CommandSuite if suite.command else PytestSuite
+        kind = CommandRun if suite.command else PytestRun
         try:
-            kind(self._plan, suite, slots, self._spawner).run()
+            kind(self._plan, suite, slots, self._spawner, self._matcher).run()
         finally:
             release(slots)
 
     def _refuse(self, suite: SuitePlan) -> None:
-        journal = Journal(journal_path(self._plan.journals, suite.name))
+        journal = Journal(suite.journal)
         message = f"needs {suite.devices} devices, and there are {len(self._plan.devices)}"
-        journal.add_result(WHOLE_SUITE, Result("missing", message))
-        journal.add("done")
+        journal.add(events.Finished(WHOLE_SUITE, Attempt(Status.MISSING, message)))
+        journal.add(events.Done())
 
     def _wait_for_other_runs(self) -> None:
         if not self._is_waiting:
-            self._journal.add("waiting", what="a device" if self._plan.vendor else "a core")
+            self._journal.add(events.Waiting("a device" if self._plan.vendor else "a core"))
             self._is_waiting = True
         self._spawner.pause(_TICK)
 

@@ -5,84 +5,106 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
-from kernelgrid.model.results import WHOLE_SUITE, Result
-from kernelgrid.runner.spawn.client import read_log
-from kernelgrid.runner.supervisor.suite_run import Suite
-from kernelgrid.runner.supervisor.watchdog import Watch
+from kernelgrid.base.logs import read_log
+from kernelgrid.model.results import Attempt
+from kernelgrid.model.test_ids import ARGUMENTS, WHOLE_SUITE
+from kernelgrid.model.words import Status
+from kernelgrid.protocol.events import Stopped
+from kernelgrid.runner.supervisor.suite_run import SuiteRun
+from kernelgrid.runner.supervisor.watchdog import Watchdog
 
 # Workers take seconds to start, so they do not pay between faults that come faster than this.
 _WORTH_WORKERS = 10
 
 
-class PytestSuite(Suite):
-    def attempt(self, again: list[str] | None) -> None:
-        if again is None:
-            self._broken: list[str] = []
-            self._has_collected = False
-            self._run_until_finished(None)
-            self._insist_on_tests()
-        elif tests := [test for test in again if test in self.ledger.collected]:
-            self.is_whole = False
+class PytestRun(SuiteRun):
+    def run_all(self) -> None:
+        self._broken: list[str] = []
+        self._run_until_finished(None)
+        self._insist_on_tests()
+
+    def retry(self, failures: list[str]) -> None:
+        if tests := [test for test in failures if test in self.ledger.collected]:
+            self.ran_in_one_process = False
             self._run_until_finished(tests)
 
     def _run_until_finished(self, todo: list[str] | None) -> None:
-        is_retry = todo is not None
-        allow_workers = not is_retry
+        """`todo` is None for whatever pytest collects."""
+        allow_workers = self._wants_workers(self.round == 0)
+        has_finished_tests = self.round > 0
         while True:
             start = time.monotonic()
-            watch = self._run_process(todo, allow_workers, is_retry)
-            if todo is None and watch.has_collected:
-                self._has_collected = True
+            watchdog = self._run_process(todo, allow_workers)
+            if todo is None and watchdog.has_collected:
                 todo = list(self.ledger.collected)
             if todo is not None:
-                todo = [test for test in todo if test not in watch.finished]
-            self._broken += watch.broken
-            self.is_whole &= not watch.had_fault
-            if todo == [] or self._must_stop(watch, is_retry):
+                todo = [test for test in todo if test not in watchdog.finished]
+            self._broken += watchdog.broken
+            self.ran_in_one_process &= not watchdog.had_fault
+            if todo == [] or self._must_stop(watchdog):
                 return
-            if watch.finished:
-                allow_workers = not is_retry and time.monotonic() - start > _WORTH_WORKERS
-            elif not watch.broken:
-                if watch.had_fault or not (watch.had_workers and allow_workers):
-                    return  # another process would fare no better
-                allow_workers, todo = False, None  # xdist refuses tests that vary between processes
-            self.is_whole = False
+            if watchdog.finished:
+                has_finished_tests = True
+                was_long = time.monotonic() - start > _WORTH_WORKERS
+                allow_workers = self._wants_workers(self.round == 0 and was_long)
+            elif watchdog.broken:
+                pass  # the next process leaves those files out
+            elif watchdog.had_workers and allow_workers:
+                # A worker has died as it started, or xdist refuses tests that vary between them.
+                allow_workers = False
+                todo = todo if has_finished_tests else None
+            else:
+                return  # another process would fare no better
+            self.ran_in_one_process = False
 
-    def _run_process(self, todo: list[str] | None, allow_workers: bool, is_retry: bool) -> Watch:
+    def _wants_workers(self, they_pay: bool) -> bool:
+        """Under --dist=each, one process would not be the same test."""
+        return they_pay or self.ledger.options.runs_on_each_worker
+
+    def _run_process(self, todo: list[str] | None, allow_workers: bool) -> Watchdog:
         job = replace(
             self.new_job(),
             todo=todo,
             broken=self._broken,
-            failures=0 if is_retry else len(self.failures()),
+            failures=0 if self.round else len(self.failures()),
             allow_workers=allow_workers,
         )
         with self.spawner.start(job, self.slots) as process:
-            watch = Watch(self.ledger, job, self.suite.timeout)
-            watch.follow(process)
+            watchdog = Watchdog(self, job)
+            watchdog.follow(process)
             if not process.kill():
                 self.report_unkillable()
-        self.ledger.update()
+        self.new_events()
         self.keep_output(read_log(job.log))
-        return watch
+        return watchdog
 
-    def _must_stop(self, watch: Watch, is_retry: bool) -> bool:
-        ledger = self.ledger
-        if is_retry:
-            return watch.was_stopped
-        if not ledger.stopped and 0 < ledger.maxfail <= len(self.failures()):
-            self.journal.add("stopped", reason=f"stopping after {ledger.maxfail} failures")
-            ledger.update()
-        return bool(ledger.stopped)
+    def _must_stop(self, watchdog: Watchdog) -> bool:
+        if self.round:
+            return watchdog.was_stopped
+        maxfail = self.ledger.options.maxfail
+        if not self.ledger.stopped and 0 < maxfail <= len(self.failures()):
+            self.journal.add(Stopped(f"stopping after {maxfail} failures"))
+            self.new_events()
+        return bool(self.ledger.stopped)
 
     def _insist_on_tests(self) -> None:
         """A suite that finds no test must not drop out of the matrix unseen."""
         ledger = self.ledger
-        is_narrowed = self.plan.pytest_args or self.plan.only or self.plan.shard.count > 1
-        is_empty = not is_narrowed or (ledger.saw_every_file and not ledger.deselected)
-        if ledger.stopped and not self._has_collected and WHOLE_SUITE not in ledger.results:
+        if ledger.collected or ledger.tries.keys() & {WHOLE_SUITE, ARGUMENTS}:
+            return
+        if ledger.stopped and not ledger.scope:
             reason = f"not all tests were collected: {ledger.stopped}"
-        elif is_empty and not (ledger.results or ledger.collected):
+        elif not ledger.tries and self._is_empty():
             reason = "pytest collected no tests"
         else:
             return
-        self.journal.add_result(WHOLE_SUITE, Result("missing", reason, output=self.output))
+        self.add_attempt(WHOLE_SUITE, Attempt(Status.MISSING, reason, output=self.output))
+
+    def _is_empty(self) -> bool:
+        """Whether the suite has no test at all, as opposed to none that this run has picked."""
+        choice, scope = self.plan.choice, self.ledger.scope
+        if not (
+            choice.arguments or choice.only or choice.addopts or self.plan.share.shard.count > 1
+        ):
+            return True
+        return bool(scope and scope.searched_everywhere and not (scope.left_out or scope.unread))

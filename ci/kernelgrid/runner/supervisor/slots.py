@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from kernelgrid.hardware import VENDORS
-from kernelgrid.hardware.locks import device_locks, lock_all, machine_cores
+from kernelgrid.hardware.locks import device_locks, lock_all, machine_cores, unlock
 from kernelgrid.protocol.plan import Plan, SuitePlan, Variables
 from kernelgrid.runner.spawn.client import Slot
 
@@ -15,11 +15,12 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS
 
 def release(slots: list[Slot]) -> None:
     for slot in slots:
-        for fd in slot.locks:
-            os.close(fd)
+        unlock(slot.locks)
 
 
 class Pool:
+    """The slots of this machine, as far as one run may use them."""
+
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self.size = plan.jobs or len(plan.devices) or plan.cores  # slots that this run may hold
@@ -33,7 +34,9 @@ class Pool:
         """Up to `most` of the slots that are free now. Never waits, so never deadlocks."""
         slots: list[Slot] = []
         for variables, paths in self._candidates(devices):
-            if len(slots) < most and (locks := lock_all(paths)):
+            if len(slots) >= most:
+                break
+            if locks := lock_all(paths):
                 slots.append(Slot(variables, locks))
         return slots
 

@@ -4,56 +4,89 @@ from __future__ import annotations
 
 import abc
 import time
+from collections.abc import Iterable
 
-from kernelgrid.base.text import clip
-from kernelgrid.model.results import WHOLE_SUITE, Result
-from kernelgrid.protocol.journal import Journal, Ledger, journal_path
+from kernelgrid.base.text import shorten
+from kernelgrid.model.results import Attempt
+from kernelgrid.model.test_ids import WHOLE_SUITE
+from kernelgrid.model.words import Status
+from kernelgrid.protocol import events
+from kernelgrid.protocol.journal import Journal
+from kernelgrid.protocol.ledger import SuiteLedger
 from kernelgrid.protocol.plan import Job, Plan, SuitePlan
 from kernelgrid.runner.spawn.client import Slot, Spawner
+from kernelgrid.runner.supervisor.matcher import Matcher, TooSlow
 
 
-class Suite(abc.ABC):
-    def __init__(self, plan: Plan, suite: SuitePlan, slots: list[Slot], spawner: Spawner) -> None:
+class SuiteRun(abc.ABC):
+    """One suite, on the slots that it has been given."""
+
+    def __init__(
+        self, plan: Plan, suite: SuitePlan, slots: list[Slot], spawner: Spawner, matcher: Matcher
+    ) -> None:
         self.plan = plan
         self.suite = suite
         self.slots = slots
         self.spawner = spawner
-        self.journal = Journal(journal_path(plan.journals, suite.name))
-        self.ledger = Ledger(self.journal)
+        self.matcher = matcher
+        self.journal = Journal(suite.journal)
+        self.ledger = SuiteLedger(suite.name, plan.known_failures)
+        self.round = 0
         self.output = ""
-        self.is_whole = True  # False once results come from more than one process
+        self.ran_in_one_process = True
 
     @abc.abstractmethod
-    def attempt(self, again: list[str] | None) -> None:
-        """Run everything; or, `again`, the tests that failed."""
+    def run_all(self) -> None:
+        """Run the suite for the first time."""
+
+    @abc.abstractmethod
+    def retry(self, failures: list[str]) -> None:
+        """Run at least these tests again."""
 
     def run(self) -> None:
-        self.journal.add("started", slots=len(self.slots), is_pytest=not self.suite.command)
+        self.journal.add(events.Started())
         start = time.monotonic()
-        self.attempt(None)
-        for _ in range(self.suite.retries):
-            if failures := self.failures():
-                self.attempt(failures)
+        try:
+            self.run_all()
+            while self.round < self.suite.retries and self.failures():
+                self.round += 1
+                self.retry(self.failures())
+        except TooSlow as error:
+            self.stop(str(error))
         seconds = time.monotonic() - start
-        self.journal.add("done", seconds=seconds, output=self.output, is_whole=self.is_whole)
+        self.journal.add(events.Done(seconds, self.output, self.ran_in_one_process))
+
+    def new_events(self) -> list[events.Event]:
+        """Bring the ledger up to date, and return what it has taken in."""
+        news = self.journal.new_events()
+        for event in news:
+            self.ledger.add(event)
+        return news
 
     def failures(self) -> list[str]:
         """The tests that went wrong, known failures aside."""
-        self.ledger.update()
-        return [
-            test
-            for test, result in self.ledger.results.items()
-            if self.plan.is_failure(self.suite.name, test, result)
-        ]
+        self.new_events()
+        return list(self.ledger.failures)
+
+    def is_new_failure(self, test: str, attempt: Attempt) -> bool:
+        return self.plan.known_failures.is_new_failure(self.suite.name, test, attempt)
+
+    def find_failure(self, texts: Iterable[str]) -> str | None:
+        return self.matcher.find_failure(self.suite.fail_on, texts)
 
     def new_job(self) -> Job:
         variables = [slot.variables for slot in self.slots]
-        return Job(self.plan, str(self.journal.path), self.spawner.new_log(), self.suite, variables)
+        return Job(self.plan, self.spawner.new_log(), self.suite, variables, self.round)
+
+    def add_attempt(self, test: str, attempt: Attempt, *, is_shared: bool = False) -> None:
+        self.journal.add(events.Finished(test, attempt, self.round, is_shared=is_shared))
 
     def keep_output(self, text: str) -> None:
-        self.output = clip(self.output + text)
+        self.output = shorten(self.output + text)
 
     def report_unkillable(self) -> None:
-        reason = "a process survived SIGKILL; it is probably stuck in the driver"
-        self.journal.add_result(WHOLE_SUITE, Result("error", reason))
-        self.journal.add("stopped", reason=reason)
+        self.stop("a process survived SIGKILL; it is probably stuck in the driver")
+
+    def stop(self, reason: str) -> None:
+        self.add_attempt(WHOLE_SUITE, Attempt(Status.ERROR, reason))
+        self.journal.add(events.Stopped(reason))

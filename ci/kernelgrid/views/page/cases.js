@@ -1,12 +1,12 @@
 // One result in full, in a dialog.
 
-const FIGURES = new Map([
-  ["microseconds", ["median time", " µs"]],
-  ["tflops", ["rate", " TFLOPS"]],
-  ["gb_per_s", ["rate", " GB/s"]],
-  ["shared_memory", ["shared memory", " bytes"]],
-  ["precision", ["declared precision", ""]],
-  ["known", ["status, were it not listed", ""]],
+// Better words for the figures of the built-in suites. All others go by their names.
+const LABELS = new Map([
+  ["microseconds", "median time"],
+  ["tflops", "rate"],
+  ["gb_per_s", "rate"],
+  ["shared_memory", "shared memory"],
+  ["precision", "declared precision"],
 ]);
 // By the map's digit. They darken in order, so the picture also reads in grey.
 const HEAT = [
@@ -23,18 +23,24 @@ function showCase(column, test) {
     el("div", { className: "beside" },
       el("h2", { id: "case-title" }, nameOf(test)),
       button("action", () => dialog.close(), "Close")),
-    el("p", {}, el("b", {}, statusOf(column, test)), ` on ${column.name} `,
-      evidenceTag(note.evidence || column.evidence),
-      note.isEarlier && " from an earlier run",
+    el("p", {}, el("b", {}, note.words), ` on ${column.name} `,
+      evidenceTag(note.evidence),
+      note.age && ` ${note.age}`,
       change && ` · since the baseline: ${change.how}`),
     ...part("Message", text(note.message)),
+    ...part("Attempts", attempts(note)),
     ...part("Run it again", copyable(commandOf(column, test))),
-    ...part("Where the error lies", errorMap(note.properties.get("error_map"))),
+    ...part("Where the error lies", errorMap(note.errorMap)),
     ...part("Figures", figures(column, test)),
     ...part("Details", text(note.details !== note.message && note.details)),
     ...part("Output", text(note.output)),
   );
   dialog.showModal();
+}
+
+function attempts(note) {
+  const item = ([status, message]) => el("li", {}, el("b", {}, status), message && ` ${message}`);
+  return note.attempts.length && el("ol", {}, note.attempts.map(item));
 }
 
 function copyable(command) {
@@ -48,7 +54,7 @@ function copyable(command) {
 }
 
 function errorMap(digits) {
-  if (!/^\d+(\/\d+)*$/.test(digits ?? "")) return null;
+  if (!/^\d+(\/\d+)*$/.test(digits)) return null;
   const lines = digits.split("/");
   const canvas = el("canvas", { width: lines[0].length, height: lines.length, role: "img" });
   const wrong = digits.replace(/[01/]/g, "").length;
@@ -67,9 +73,6 @@ function figures(column, test) {
   const pairs = [["test time", `${number(column.ms[test])} ms`]];
   const share = used > 10 ? `${number(Math.round(used))} times` : `${Math.round(used * 100)}%`;
   if (used != null) pairs.push(["error budget used", share]);
-  for (const [name, value] of noteOf(column, test).properties) {
-    const [label, unit] = FIGURES.get(name) ?? [name, ""];
-    if (name !== "error_map") pairs.push([label, value + unit]);
-  }
+  for (const [name, value] of noteOf(column, test).figures) pairs.push([LABELS.get(name) ?? name, value]);
   return el("dl", {}, pairs.flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
 }

@@ -10,8 +10,13 @@ for (const [suite, name, count] of data.rows) {
   rows.push({ suite, name, first, end: first + count });
 }
 
-const notes = data.notes.map(([message, details, output, properties, evidence, isEarlier]) => (
-  { message, details, output, properties: new Map(properties), evidence, isEarlier }
+// All that there is to say of a result. Many share one; the first stands for no result at all.
+const NOTE_FIELDS = [
+  "status", "verdict", "words", "evidence", "age", "command",
+  "message", "details", "output", "errorMap", "figures", "attempts",
+];
+const notes = data.notes.map((values) => (
+  values && Object.fromEntries(NOTE_FIELDS.map((field, index) => [field, values[index]]))
 ));
 
 const changedTests = new Set(data.changes.map(([test]) => test));
@@ -20,10 +25,10 @@ for (const [test, column, kind, how] of data.changes) {
   data.columns[column]?.changes.set(test, { kind, how });
 }
 
-const statusOf = (column, test) => data.statuses[column.status.charCodeAt(test) - 97];
 const noteOf = (column, test) => notes[column.note[test]];
-const badStatuses = new Set(data.bad);
-const goodStatuses = new Set(data.good);
+const statusOf = (column, test) => noteOf(column, test)?.status;
+const isBad = (column, test) => noteOf(column, test)?.verdict === "bad";
+const isPass = (note) => note.verdict === "device" || note.verdict === "elsewhere";
 
 function nameOf(test) {
   const row = rows[rowOfTest[test]];
@@ -31,37 +36,34 @@ function nameOf(test) {
 }
 
 function commandOf(column, test) {
-  const name = nameOf(test);
-  if (!column.command || name.startsWith("(")) return "";
-  return `${column.command} ${data.onlyOption} '${name.replaceAll("'", `'"'"'`)}'`;
+  const { command } = noteOf(column, test);
+  return command && data.picks[test] && `${command} ${data.picks[test]}`;
 }
 
-// What a cell says about some tests in one column.
+// What a cell says about some tests in one column. Its verdict is the first that any of them has.
 function summarise(column, tests) {
   const counts = new Map();
-  let [budget, evidence, change] = [null, column.evidence, null];
+  let [budget, change] = [null, null];
   for (const test of tests) {
     if (change !== "regression") change = column.changes.get(test)?.kind ?? change;
-    const status = statusOf(column, test);
-    if (!status) continue;
-    counts.set(status, (counts.get(status) ?? 0) + 1);
-    evidence = noteOf(column, test).evidence || evidence;
+    const note = noteOf(column, test);
+    if (!note) continue;
+    if (!counts.has(note.words)) counts.set(note.words, { note, count: 0 });
+    counts.get(note.words).count++;
     const used = column.budget[test];
-    if (used != null && goodStatuses.has(status)) budget = Math.max(budget, used);
+    if (used != null && isPass(note)) budget = Math.max(budget, used);
   }
-  const parts = data.statuses.filter((s) => counts.has(s)).map((s) => [s, counts.get(s)]);
-  let verdict = "neither";
-  if (parts.some(([status]) => goodStatuses.has(status))) verdict = "good";
-  if (counts.has("xfailed")) verdict = "known";
-  if (parts.some(([status]) => badStatuses.has(status))) verdict = "bad";
-  return { parts, verdict, budget, evidence, change };
+  const rank = ({ note }) => data.statuses.indexOf(note.status);
+  const parts = [...counts.values()].sort((a, b) => rank(a) - rank(b));
+  const verdict = data.verdicts.find((one) => parts.some(({ note }) => note.verdict === one));
+  return { parts, verdict, budget, change };
 }
 
 // The columns and rows that the filters leave, each row with its tests.
 function select({ q, bad, differs, changed, evidence }) {
   const columns = data.columns.filter((column) => !evidence || column.evidence === evidence);
   const searches = (q ?? "").toLowerCase().split(/\s+/).filter(Boolean).map((word) => {
-    const inNote = notes.map((note) => note.message.toLowerCase().includes(word));
+    const inNote = notes.map((note) => Boolean(note?.message.toLowerCase().includes(word)));
     const inNotes = inNote.includes(true) ? columns : [];
     return (test) => nameOf(test).toLowerCase().includes(word)
       || inNotes.some((column) => inNote[column.note[test]]);
@@ -69,13 +71,13 @@ function select({ q, bad, differs, changed, evidence }) {
   const found = [];
   for (const row of rows) {
     // A column that does not run this row at all is no difference.
-    const span = (column) => column.status.slice(row.first, row.end).trim();
-    const peers = differs ? columns.filter(span) : [];
+    const hasRow = (column) => column.note.slice(row.first, row.end).some(Boolean);
+    const peers = differs ? columns.filter(hasRow) : [];
     const tests = [];
     for (let test = row.first; test < row.end; test++) {
       const isWanted = columns.some((column) => statusOf(column, test))
-        && (!bad || columns.some((column) => badStatuses.has(statusOf(column, test))))
-        && (!differs || peers.some((column) => column.status[test] !== peers[0].status[test]))
+        && (!bad || columns.some((column) => isBad(column, test)))
+        && (!differs || peers.some((column) => statusOf(column, test) !== statusOf(peers[0], test)))
         && (!changed || (evidence ? columns.some((c) => c.changes.has(test)) : changedTests.has(test)))
         && searches.every((search) => search(test));
       if (isWanted) tests.push(test);

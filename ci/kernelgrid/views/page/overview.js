@@ -3,23 +3,22 @@
 function drawVerdict() {
   const count = (causes) => causes.reduce((sum, cause) => sum + cause.found.length, 0);
   const bad = count(data.causes);
-  const hasPass = (column) => data.good.some((status) => (
-    column.status.includes(String.fromCharCode(97 + data.statuses.indexOf(status)))
-  ));
   const stopped = data.columns.filter((column) => column.state !== "ran").length;
-  const onDevice = data.columns.filter((column) => column.evidence === "device" && hasPass(column)).length;
-  let headline = data.columns.some(hasPass) ? "No result is bad" : "Nothing passed";
+  const onDevice = data.columns.filter((column) => column.passesOnDevice).length;
+  const outdated = data.columns.reduce((sum, column) => sum + column.outdated, 0);
+  let headline = data.columns.some((column) => column.passes) ? "No result is bad" : "Nothing passed";
   const alarms = [
     bad && `${plural(bad, "bad result")}, from ${plural(data.causes.length, "cause")}`,
     data.regressions && plural(data.regressions, "regression"),
-    data.problems.length && `${plural(data.problems.length, "required environment")} without a pass`,
+    data.problems.length && `${plural(data.problems.length, "required environment")} not satisfied`,
   ].filter(Boolean);
   if (alarms.length) headline = `✗ ${alarms.join("; ")}`;
   const facts = [
     `${plural(testCount, "test")} in ${plural(data.columns.length, "environment")}, ${onDevice || "none"} with a pass on a device`,
     stopped && `${stopped} did not run to the end`,
     data.known.length && plural(count(data.known), "known failure"),
-    data.hasBaseline && !Object.keys(data.news).some((heading) => heading.endsWith(")")) && "no change since the baseline",
+    outdated && plural(outdated, "outdated result"),
+    data.isUnchanged && "no change since the baseline",
   ];
   byId("verdict").append(
     el("b", { className: alarms.length ? "bad" : "" }, headline),
@@ -34,17 +33,18 @@ function drawCause({ status, headline, where, found }) {
   }));
 }
 
-function section(heading, items, { draw = (line) => line, isAlarm = false, open = isAlarm } = {}) {
+function section(heading, items, { draw = (line) => line, isAlarm = false, open = isAlarm, count = items.length } = {}) {
   if (!items.length) return [];
-  const title = heading.endsWith(")") ? heading : `${heading} (${number(items.length)})`;
+  const title = `${heading} (${number(count)})`;
   const build = () => list(items, draw, draw === drawCause ? "causes" : "");
   return [disclosure(`section ${isAlarm ? "alarm" : ""}`, title, build, open)];
 }
 
 function drawOverview() {
   drawVerdict();
-  const news = Object.entries(data.news);
-  const isRegression = ([heading]) => heading.startsWith("Regressions");
+  const news = (isAlarm) => data.news.filter((one) => one.is_alarm === isAlarm).flatMap(({ title, count, lines }) => (
+    section(title, lines, { count, isAlarm, open: isAlarm && !data.causes.length })
+  ));
   const remarks = data.columns.flatMap(({ name, state, reason, earlier }) => [
     (state !== "ran" || reason) && `${name}, ${state}: ${reason}`,
     earlier && `${name}: ${earlier}`,
@@ -53,11 +53,9 @@ function drawOverview() {
     ...data.warnings.map((warning) => el("p", { className: "warning" }, `⚠ Careful: ${warning}`)),
     ...section("Required environments", data.problems, { isAlarm: true }),
     ...section("Causes of failure", data.causes, { draw: drawCause, isAlarm: true }),
-    ...news.filter(isRegression).flatMap(([heading, lines]) => (
-      section(heading, lines, { isAlarm: true, open: !data.causes.length })
-    )));
+    ...news(true));
   byId("after").append(
-    ...news.filter((pair) => !isRegression(pair)).flatMap(([heading, lines]) => section(heading, lines)),
+    ...news(false),
     ...section("Known failures", data.known, { draw: drawCause, open: true }),
     ...section("Remarks on environments", remarks, { open: true }),
     ...section("Environments that never reported", data.absent),

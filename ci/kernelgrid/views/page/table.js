@@ -1,6 +1,8 @@
 // The matrix itself: a row per test function, which opens into its cases.
 
 const CHANGE_WORDS = { regression: "↓ regressed", fix: "↑ fixed", new: "new", vanished: "gone", marked: "changed" };
+const MARKS = { bad: "✗", outdated: "◷", known: "△", elsewhere: "(✓)", device: "✓", nothing: "–" };
+const CELL_CLASSES = { device: "good device", elsewhere: "good" };
 const openRows = new Set();
 
 // The file or module that a suite's rows have in common, if they do, is not worth repeating.
@@ -46,7 +48,7 @@ function drawColumnHead(column) {
   const commit = column.commit.replace(/\b([0-9a-f]{7})[0-9a-f]+/g, "$1");
   return el("th", { scope: "col" },
     span("env", column.name),
-    column.status.trim() && evidenceTag(column.evidence),
+    column.note.some(Boolean) && evidenceTag(column.evidence),
     column.state !== "ran" && el("span", { className: "tag trouble", title: column.reason }, column.state),
     line(column.chip),
     line(column.driver && `driver ${column.driver}`),
@@ -63,8 +65,8 @@ function drawRow(row, columns) {
   const cells = columns.map((column) => drawCell(column, row.tests, () => toggle()));
   const line = el("tr", { className: "row" }, el("th", { scope: "row" }, opener), cells);
   const drawCases = () => {
-    const isBad = (test) => columns.some((column) => badStatuses.has(statusOf(column, test)));
-    const badFirst = [...row.tests.filter(isBad), ...row.tests.filter((test) => !isBad(test))];
+    const hasBad = (test) => columns.some((column) => isBad(column, test));
+    const badFirst = [...row.tests.filter(hasBad), ...row.tests.filter((test) => !hasBad(test))];
     const draw = (test) => drawCase(test, columns, data.cases[test].replace(/^\[|\]$/g, "") || label, "case");
     return paged(badFirst, draw, (more) => wideRow("case", columns, more));
   };
@@ -87,28 +89,21 @@ function drawCase(test, columns, label, className) {
 }
 
 function drawCell(column, tests, onclick, isCase = false) {
-  const { parts, verdict, budget, evidence, change } = summarise(column, tests);
+  const { parts, verdict, budget, change } = summarise(column, tests);
   const changeTag = change && span(`tag ${change}`, CHANGE_WORDS[change]);
   if (!parts.length) return el("td", {}, changeTag);
-  const lines = parts.map(([status, count]) => {
-    const isLesser = verdict === "bad" && !badStatuses.has(status);
-    return span(isLesser ? "lesser" : "", `${markOf(status, evidence)} ${isCase ? "" : `${number(count)} `}${status}`);
+  const lines = parts.map(({ note, count }) => {
+    const isLesser = verdict === "bad" && note.verdict !== "bad";
+    return span(isLesser ? "lesser" : "", `${MARKS[note.verdict]} ${isCase ? "" : `${number(count)} `}${note.words}`);
   });
-  const time = isCase && noteOf(column, tests[0]).properties.get("microseconds");
-  const cell = button(`cell ${verdict} ${evidence === "device" ? "device" : ""}`, onclick,
+  const time = isCase && new Map(noteOf(column, tests[0]).figures).get("microseconds");
+  const cell = button(`cell ${CELL_CLASSES[verdict] ?? verdict}`, onclick,
     lines,
-    evidence !== column.evidence && span("", `on the ${evidence}`),
     budget !== null && budgetBar(budget),
-    time && span("budget", `${time} µs`),
+    time && span("budget", time),
     changeTag);
   if (!isCase) cell.tabIndex = -1; // the row's name does the same
   return el("td", {}, cell);
-}
-
-function markOf(status, evidence) {
-  if (goodStatuses.has(status)) return evidence === "device" ? "✓" : "(✓)";
-  if (badStatuses.has(status)) return "✗";
-  return status === "xfailed" ? "△" : "–";
 }
 
 // Arrow keys move between the table's buttons.

@@ -1,0 +1,44 @@
+"""Shows a report in the terminal, and writes every other view of it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from kernelgrid.base.files import write_all
+from kernelgrid.config.project import Project
+from kernelgrid.matrix.report import Report
+from kernelgrid.storage import junit_writer, matrix_json
+from kernelgrid.storage.gather import gather_project
+from kernelgrid.storage.own_files import is_ours, place_for, place_for_merged_xml
+from kernelgrid.views import badge, github, html, markdown, terminal
+from kernelgrid.views.console import show
+
+
+def publish_run(project: Project, run: str) -> None:
+    """`run` is the id of the run that has just ended."""
+    publish(Report(gather_project(project, run)), project.reports)
+
+
+def publish(report: Report, out: Path) -> None:
+    with github.commands_off():
+        terminal.show_report(report)
+    matrix = report.matrix
+    badges = {out / "badges" / name: svg for name, svg in badge.render(matrix).items()}
+    views = {
+        out / "matrix.json": matrix_json.dumps(matrix),
+        out / "matrix.md": markdown.render(report),
+        out / "index.html": html.render(report),
+        **badges,
+    }
+    places = {wanted: place_for(wanted) for wanted in views}
+    xml = place_for_merged_xml(out)
+    files = {places[wanted]: text for wanted, text in views.items()}
+    write_all({**files, xml: junit_writer.merged(matrix.columns.values())})
+    # The badge of a column that has gone would stay green for ever.
+    for path in filter(is_ours, set(out.glob("badges/*.svg")).difference(files)):
+        path.unlink(missing_ok=True)
+
+    for wanted, place in {**places, out / "junit.xml": xml}.items():
+        if place != wanted:
+            show(f"{wanted.name} is another tool's, so ours is {place}", wrap=False)
+    show(f"Report: {places[out / 'index.html']}", wrap=False)

@@ -1,0 +1,127 @@
+"""Where tests run. Each kind of place can be prepared, say what it has, and start a process."""
+
+from __future__ import annotations
+
+import abc
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import IO
+
+from kernelgrid.base.redact import Redactor
+from kernelgrid.base.text import last_lines
+from kernelgrid.base.verbose import explain
+from kernelgrid.config.schema import Env
+from kernelgrid.environments import placeholders
+from kernelgrid.environments.venv import Venv
+from kernelgrid.model.words import CannotRun, State
+from kernelgrid.protocol.entry import entry
+
+
+class Environment(abc.ABC):
+    python: Path
+    is_ours: bool  # so that we may write bytecode into it
+
+    def __init__(self, env: Env, root: Path) -> None:
+        self.env = env
+        self.root = root
+
+    @abc.abstractmethod
+    def prepare(self, *, refresh: bool, say: Callable[[str], None]) -> None:
+        """Make it ready for use. Raises CannotRun."""
+
+    @abc.abstractmethod
+    def _inherited(self) -> dict[str, str]:
+        """Those of this process's variables that its processes get."""
+
+    def inventory(self) -> dict[str, str]:
+        """The version of each installed package, and of `python`."""
+        with self.spawn("inventory", subprocess.PIPE) as process:
+            output, complaint = process.communicate()
+        if process.returncode:
+            reason = f"{self.python} does not start: {last_lines(complaint, 5)}"
+            raise CannotRun(State.INSTALL_FAILED, reason)
+        # Its start-up may print too.
+        return dict(json.loads([line for line in output.splitlines() if line[:1] == "{"][-1]))
+
+    def spawn(
+        self, module: str, output: IO[str] | int, variables: Mapping[str, str] | None = None
+    ) -> subprocess.Popen[str]:
+        """Start a module of the runner, with a pipe to its stdin."""
+        explain(f"starting kernelgrid.runner.{module} with {self.python}")
+        return subprocess.Popen(
+            [self.python, *entry(module)],
+            cwd=self.root,
+            env=self._variables() | dict(variables or {}),
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            errors="replace",
+            start_new_session=True,  # so that it outlives a kill of our group, and can clean up
+        )
+
+    def _variables(self) -> dict[str, str]:
+        env, inherited = self.env, self._inherited()
+        inherited.pop("KERNELGRID_SHARD", None)  # a test may run kernelgrid itself
+        # Unbuffered, or output is lost in a crash, or is put down to a later test.
+        variables = {**inherited, "PYTHONUNBUFFERED": "1", **env.env}
+        programs = str(self.python.parent)  # for a script's `python`
+        variables["PATH"] = os.pathsep.join([programs, variables.get("PATH", os.defpath)])
+        paths = [*(str(self.root / path) for path in env.pythonpath), variables.get("PYTHONPATH")]
+        if any(paths):
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+        variables["KERNELGRID_BACKEND"] = ",".join(env.backend)
+        variables["KERNELGRID_TIER"] = env.tier
+        variables["KERNELGRID_EVIDENCE"] = str(env.claimed_evidence)
+        return variables
+
+
+class Here(Environment):
+    """The interpreter that runs kernelgrid, as it is."""
+
+    python = Path(sys.executable)
+    is_ours = False
+
+    def prepare(self, *, refresh: bool, say: Callable[[str], None]) -> None:
+        explain(f"installing nothing, since --here uses {self.python}")
+
+    def _inherited(self) -> dict[str, str]:
+        return dict(os.environ)
+
+
+class Virtual(Environment):
+    """A virtual environment of its own, with what `install` lists."""
+
+    is_ours = True
+
+    def __init__(self, env: Env, root: Path, folder: Path) -> None:
+        super().__init__(env, root)
+        self._folder = folder
+        self.python = folder / "bin/python"
+
+    def prepare(self, *, refresh: bool, say: Callable[[str], None]) -> None:
+        venv = Venv(
+            self._folder, self.root, self.env.python, self.env.install, secrets_of(self.env)
+        )
+        try:
+            venv.provide(refresh=refresh, say=say)
+        except CannotRun as why:
+            raise CannotRun(why.state, placeholders.explain(why.reason, self.env.named)) from None
+
+    def _inherited(self) -> dict[str, str]:
+        # The caller's packages would pass for the environment's.
+        foreign = ("PYTHONPATH", "PYTHONHOME")
+        inherited = {name: value for name, value in os.environ.items() if name not in foreign}
+        return inherited | {"VIRTUAL_ENV": str(self._folder)}
+
+
+def secrets_of(env: Env) -> Redactor:
+    """Masks the secrets that this process has, and those that matrix.toml gives to `env`."""
+    steps = (
+        {**step.env, "index": step.index, "arguments": " ".join([*step.packages, *step.args])}
+        for step in env.install
+    )
+    return Redactor(os.environ, env.env, *steps)

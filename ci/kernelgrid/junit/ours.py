@@ -1,0 +1,66 @@
+"""Reads a <testsuite> that kernelgrid wrote back into the records of its runs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from xml.etree.ElementTree import Element
+
+from kernelgrid.base.text import printable
+from kernelgrid.junit.case import outcome_of, verdict_of
+from kernelgrid.junit.parse import NotJUnit
+from kernelgrid.junit.properties import PREFIX, STATE_SUITE, decode_heading, decode_result
+from kernelgrid.model.results import Attempt, Record, Result
+from kernelgrid.model.runs import Run, unrecorded_run
+from kernelgrid.model.test_ids import SHARDS_SUITE
+from kernelgrid.model.words import Status
+
+
+def records_of(element: Element, properties: Mapping[str, str]) -> list[Record]:
+    """The first is the last run's."""
+    try:
+        return _records(element, properties)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise NotJUnit(f"one of its {PREFIX}* properties is damaged: {error}") from None
+
+
+def _records(element: Element, properties: Mapping[str, str]) -> list[Record]:
+    heading = decode_heading(properties)
+    runs, last_run = list(heading.runs), heading.runs[0]
+    by_id = {run.id: run for run in reversed(runs)}
+    results: dict[str, dict[str, Result]] = {last_run.id: {}}  # by the run's id
+    for case in element.findall("testcase") if heading.suite != STATE_SUITE else ():
+        outcome = _outcome(case)
+        run_id = outcome.facts.properties.get(f"{PREFIX}run", last_run.id)
+        if run_id not in by_id:
+            by_id[run_id] = unrecorded_run(run_id, last_run)
+            runs.append(by_id[run_id])
+        if not _is_derived(heading.suite, outcome, properties):
+            test = printable(case.get("name", ""))
+            results.setdefault(run_id, {})[test] = decode_result(outcome, by_id[run_id])
+
+    def record(run: Run) -> Record:
+        has_results = heading.suite != STATE_SUITE and run is by_id[run.id] and run.id in results
+        suites = {heading.suite: results[run.id]} if has_results else {}
+        return Record(run, suites, tuple(heading.listed) if run is last_run else ())
+
+    return list(map(record, runs))
+
+
+def _is_derived(suite: str, outcome: Attempt, properties: Mapping[str, str]) -> bool:
+    """Whether a merge finds this fault again, as it cannot from the first release's heading."""
+    has_all_runs = f"{PREFIX}runs" in properties
+    return suite == SHARDS_SUITE and (has_all_runs or outcome.status is Status.MISSING)
+
+
+def _outcome(case: Element) -> Attempt:
+    """With the exact status, which the `type` of a <failure> or the like has."""
+    outcome, verdict = outcome_of(case), verdict_of(case)
+    if verdict is None:
+        return outcome
+    status = outcome.status
+    if verdict.get("type") in tuple(Status):
+        named = Status(verdict.get("type"))
+        if not named.is_good and named.is_bad == (verdict.tag != "skipped"):
+            status = named
+    return replace(outcome, status=status, message=printable(verdict.get("message", "")))

@@ -1,0 +1,93 @@
+"""Some results of one column, counted; and the one verdict that every view gives them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kernelgrid.model.column import Column
+from kernelgrid.model.results import Result
+from kernelgrid.model.words import Evidence, Status, Word
+
+
+class Verdict(Word):
+    """A cell has the first of these that one of its results has."""
+
+    BAD = "bad"
+    OUTDATED = "outdated"
+    KNOWN = "known"
+    ELSEWHERE = "elsewhere"  # a pass, but not on a device
+    DEVICE = "device"
+    NOTHING = "nothing"
+
+
+class Kind(NamedTuple):
+    """All that a cell needs to know of a result."""
+
+    status: Status
+    evidence: Evidence
+    is_outdated: bool
+
+    @classmethod
+    def of(cls, column: Column, result: Result) -> Kind:
+        return cls(result.status, column.evidence_of(result), result.is_outdated)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.status.is_bad:
+            return Verdict.BAD
+        if self.is_outdated:
+            return Verdict.OUTDATED
+        if self.status is Status.XFAILED:
+            return Verdict.KNOWN
+        if self.status.is_good:
+            return Verdict.DEVICE if self.evidence is Evidence.DEVICE else Verdict.ELSEWHERE
+        return Verdict.NOTHING
+
+    def words(self, claimed: Evidence) -> str:
+        """Such as "passed on the host". `claimed` is the evidence of its column."""
+        words = str(self.status)
+        if self.status.is_good and self.evidence is not claimed:
+            words += f" on the {self.evidence}"
+        return f"{words} (outdated)" if self.is_outdated else words
+
+
+@dataclass(frozen=True)
+class Cell:
+    kinds: Counter[Kind] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, column: Column, results: Iterable[Result]) -> Cell:
+        return cls(Counter(Kind.of(column, result) for result in results))
+
+    def __add__(self, other: Cell) -> Cell:
+        return Cell(self.kinds + other.kinds)
+
+    def __sub__(self, other: Cell) -> Cell:
+        return Cell(self.kinds - other.kinds)
+
+    @property
+    def verdict(self) -> Verdict:
+        found = {kind.verdict for kind in self.kinds}
+        return next((verdict for verdict in Verdict if verdict in found), Verdict.NOTHING)
+
+    def count(self, *verdicts: Verdict) -> int:
+        return sum(count for kind, count in self.kinds.items() if kind.verdict in verdicts)
+
+    @property
+    def passes(self) -> int:
+        """Outdated ones do not count."""
+        return self.count(Verdict.DEVICE, Verdict.ELSEWHERE)
+
+    def parts(self, claimed: Evidence) -> list[tuple[str, Verdict]]:
+        """Such as "3 passed", worst first. `claimed` is the evidence of its column."""
+
+        def order(kind: Kind) -> tuple[int, bool, int]:
+            return -kind.status.severity, kind.is_outdated, list(Evidence).index(kind.evidence)
+
+        counts: Counter[tuple[str, Verdict]] = Counter()
+        for kind in sorted(self.kinds, key=order):
+            counts[kind.words(claimed), kind.verdict] += self.kinds[kind]
+        return [(f"{count} {words}", verdict) for (words, verdict), count in counts.items()]

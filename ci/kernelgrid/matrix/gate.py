@@ -1,0 +1,69 @@
+"""The one place that turns results into an exit code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from kernelgrid.base.errors import Exit
+from kernelgrid.base.wording import suggest
+from kernelgrid.matrix.cell import Cell, Verdict
+from kernelgrid.matrix.matrix import Matrix, outdated_note
+from kernelgrid.matrix.report import Report
+from kernelgrid.model.results import Record, each_result
+from kernelgrid.model.test_ids import ARGUMENTS
+from kernelgrid.model.words import State, Status
+
+
+class Decision(NamedTuple):
+    code: Exit
+    reasons: list[str]  # those that the matrix does not show by itself
+
+
+def judge_run(record: Record) -> Exit:
+    """On the results of one run alone."""
+    results = [result for _, _, result in each_result(record.suites)]
+    if any(ARGUMENTS in tests for tests in record.suites.values()):
+        return Exit.USAGE
+    # pytest's own xfail may never have called the test.
+    has_run = any(
+        result.listed_status or (result.status.has_run and result.status is not Status.XFAILED)
+        for result in results
+    )
+    # A shard may get nothing but skips. Whether anything passed is for the merge to say.
+    if record.run.state is not State.RAN or not (has_run or record.run.shard.count > 1):
+        return Exit.NOT_RUN
+    return Exit.FAILED if any(result.status.is_bad for result in results) else Exit.OK
+
+
+def judge_report(report: Report) -> Decision:
+    """OK only if something passed, nothing is bad or has regressed, and there is no problem."""
+    reasons = list(report.problems)
+    if report.regressions:
+        reasons.append(f"Regressions since the baseline: {report.regressions}")
+    total = sum(report.matrix.totals.values(), Cell())
+    was_cut_short = any(column.state is State.INTERRUPTED for column in report.matrix.reported)
+    if reasons or was_cut_short or total.verdict is Verdict.BAD:
+        return Decision(Exit.FAILED, reasons)
+    return Decision(Exit.OK, []) if total.passes else Decision(Exit.NOT_RUN, ["Nothing passed."])
+
+
+def unmet_requirements(matrix: Matrix, required: Iterable[str]) -> Iterator[str]:
+    """What is wrong with the environments that had to run."""
+    for name in dict.fromkeys(required):
+        if problem := _problem(matrix, name):
+            yield f"{name} is required, but {problem}"
+
+
+def _problem(matrix: Matrix, name: str) -> str:
+    if name not in matrix.columns:
+        return f"absent. {suggest(name, matrix.columns)}"
+    column, total = matrix.columns[name], matrix.totals[name]
+    if column.state is not State.RAN:
+        state = f"its state is {column.state}"
+        return f"{state}: {column.reason}" if column.reason else state
+    if note := outdated_note(column):
+        return note
+    if not total.passes and total.verdict is not Verdict.BAD:
+        return "nothing passed in it"
+    return ""

@@ -1,0 +1,62 @@
+"""Puts changes into words: lines under headings."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kernelgrid.matrix.changes import Change, ChangeKind
+from kernelgrid.model.test_ids import full_name, row_name
+
+_HEADINGS = {
+    ChangeKind.REGRESSION: "Regressions",
+    ChangeKind.FIX: "Fixes",
+    ChangeKind.NEW: "New tests",
+    ChangeKind.VANISHED: "Vanished tests",
+    ChangeKind.MARKED: "Marked changes",
+}
+_TURNS = {ChangeKind.REGRESSION: "broke", ChangeKind.FIX: "mended", ChangeKind.MARKED: "differs"}
+_MOST_CASES = 5  # of one row that changed in one way, before they share a line
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    count: int  # of changes, which may share lines
+    lines: list[str]
+    is_alarm: bool = False
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title} ({self.count})"
+
+
+def describe(changes: list[Change], turns: list[Change]) -> list[Section]:
+    """`changes` are those since a baseline, and `turns` those from version to version."""
+    sections = []
+    for kind, title in _HEADINGS.items():
+        found = [change for change in changes if change.kind is kind]
+        lines = [f"{change.env} {tests}: {change.how}" for change, tests in _folded(found)]
+        sections.append(Section(title, len(found), lines, kind is ChangeKind.REGRESSION))
+    lines = [
+        f"{verb} in {turn.env}: {tests}: {turn.how}"
+        for kind, verb in _TURNS.items()
+        for turn, tests in _folded([turn for turn in turns if turn.kind is kind])
+    ]
+    sections.append(Section("From version to version", len(turns), lines))
+    return [section for section in sections if section.lines]
+
+
+def _folded(changes: list[Change]) -> Iterator[tuple[Change, str]]:
+    """Each change with its test's name, except that many like it in one row share a line."""
+    rows: dict[tuple[str, ...], list[Change]] = defaultdict(list)
+    for change in changes:
+        rows[change.env, change.suite, row_name(change.test), change.how].append(change)
+    for first, *others in rows.values():
+        if len(others) < _MOST_CASES:
+            yield from (
+                (change, full_name(change.suite, change.test)) for change in (first, *others)
+            )
+        else:
+            yield first, f"{full_name(first.suite, first.test)} and {len(others)} more of its cases"

@@ -1,0 +1,126 @@
+"""One environment in the matrix: the runs that count, and the results that stand."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from kernelgrid.base.wording import join_distinct
+from kernelgrid.model.results import Result, Suites, each_result
+from kernelgrid.model.runs import Run, full_set, latest_of_each_shard
+from kernelgrid.model.test_ids import SHARDS_SUITE, WHOLE_SUITE
+from kernelgrid.model.words import Evidence, State, Status
+
+
+@dataclass(frozen=True)
+class Column:
+    """`kernelgrid.matrix.merge` computes it from records."""
+
+    runs: tuple[Run, ...]  # newest first
+    suites: Suites = field(default_factory=dict)
+    left_out: tuple[Run, ...] = ()  # earlier runs in another set-up
+
+    @property
+    def last_run(self) -> Run:
+        return self.runs[0]
+
+    @functools.cached_property
+    def name(self) -> str:
+        return self.last_run.env
+
+    @functools.cached_property
+    def current_runs(self) -> list[Run]:
+        """The last run; or, if that was a shard, the last of each shard."""
+        ours = [run for run in self.runs if run.id] or self.runs
+        return latest_of_each_shard(ours, self.last_run.shard.count)
+
+    @functools.cached_property
+    def state(self) -> State:
+        states = (run.state for run in self.current_runs)
+        return next((state for state in states if state is not State.RAN), State.RAN)
+
+    @property
+    def reason(self) -> str:
+        reasons = [run.reason for run in self.current_runs]
+        if self.left_out:
+            reasons.append("an earlier run in another set-up is left out")
+        return join_distinct("; ", reasons)
+
+    @property
+    def chip(self) -> str:
+        return join_distinct(" / ", sorted(run.chip for run in self.current_runs))
+
+    @property
+    def driver(self) -> str:
+        return join_distinct(" / ", sorted(run.driver for run in self.current_runs))
+
+    @property
+    def versions(self) -> Mapping[str, str]:
+        """What was installed when it last got that far."""
+        return next((run.versions for run in self.runs if run.versions), {})
+
+    @property
+    def group(self) -> str:
+        """Its vendor; without hardware, the first word of its name."""
+        return self.last_run.vendor or re.split(r"(?<=.)[-_.\d]", self.name)[0].lower()
+
+    @functools.cached_property
+    def evidence(self) -> Evidence:
+        """What its runs claim, unless its results speak against that."""
+        if any(run.evidence is Evidence.UNVERIFIED for run in self.current_runs):
+            return Evidence.UNVERIFIED
+        results = [result for _, _, result in self.results()]
+        if self.last_run.id and any(r.status.is_good and not r.run.id for r in results):
+            return Evidence.UNVERIFIED  # another tool's pass has joined ours
+        if self.last_run.evidence is Evidence.DEVICE:
+            idle = (Status.SKIPPED, Status.UNSUPPORTED)
+            shown = {result.facts.evidence for result in results if result.status not in idle}
+            if shown == {Evidence.HOST}:
+                return Evidence.HOST
+        return self.last_run.evidence
+
+    def evidence_of(self, result: Result) -> Evidence:
+        """A result can disown the column's device, but never claim one."""
+        if self.evidence is not Evidence.DEVICE:
+            return self.evidence
+        return result.facts.evidence or result.run.evidence
+
+    @functools.cached_property
+    def is_complete(self) -> bool:
+        """Whether every test of its environment has been run, on the last run's source."""
+        same_source = (run for run in self.runs if run.source == self.last_run.source)
+        return (
+            self.state is State.RAN
+            and SHARDS_SUITE not in self.suites
+            and bool(full_set(same_source))
+        )
+
+    def is_earlier(self, result: Result) -> bool:
+        """Whether a result has outlasted a later run, which left its test out."""
+        return bool(result.run.id) and result.run.id not in self._current_ids
+
+    @functools.cached_property
+    def _current_ids(self) -> set[str]:
+        return {run.id for run in self.current_runs}
+
+    def was_prevented(self, suite: str, result: Result) -> bool:
+        """Whether a result has only outlasted a later run since that could not get to its test."""
+        if not self.is_earlier(result):
+            return False
+        fault = self.result(suite, WHOLE_SUITE)
+        if fault and fault.status.is_bad and fault.run.started > result.run.started:
+            return True
+        return self.state is not State.RAN
+
+    def result(self, suite: str, test: str) -> Result | None:
+        return self.suites[suite].get(test) if suite in self.suites else None
+
+    def results(self) -> Iterator[tuple[str, str, Result]]:
+        return each_result(self.suites)
+
+
+def absent_column(name: str, evidence: Evidence = Evidence.UNVERIFIED, vendor: str = "") -> Column:
+    """The column of an environment that has never reported."""
+    return Column((Run(name, state=State.ABSENT, evidence=evidence, vendor=vendor),))

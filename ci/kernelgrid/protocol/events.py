@@ -1,0 +1,191 @@
+"""The events of a journal. A change to their fields needs a new FORMAT, and a migration."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from kernelgrid.model.known_failures import Known
+from kernelgrid.model.results import Attempt
+from kernelgrid.model.runs import Run
+from kernelgrid.model.scope import Scope
+from kernelgrid.model.words import State, Word
+
+FORMAT = 2
+
+
+class StepKind(Word):
+    LAUNCH = "launch"  # the process has not yet said anything
+    START = "start"
+    COLLECT = "collect"
+    TEST = "test"
+    IDLE = "idle"  # between steps, where there is no deadline
+    FINISH = "finish"
+    EXIT = "exit"
+    RETIRED = "retired"  # it is leaving on purpose
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one process is doing."""
+
+    kind: StepKind
+    test: str = ""  # or the file that it is collecting
+    code: int = 0  # at the end: the code that pytest means to exit with
+    offset: int = 0  # where the process's log stood
+    is_worker: bool = False
+    is_shared: bool = False  # it is tearing down a fixture that other tests have used
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that happened in a run."""
+
+
+# In the environment's journal ---------------------------------------------------------------------
+
+
+@dataclass(frozen=True)
+class Opened(Event):
+    """A run has begun. This is the first line of its journal."""
+
+    format: int
+    run: Run
+    planned: tuple[str, ...]  # the suites that it is to run
+    declared: tuple[str, ...]  # all that its environment has
+    launcher: tuple[str, ...] = ()  # the command, up to `--`
+    arguments: tuple[str, ...] = ()  # those after it that a rerun needs too
+
+
+@dataclass(frozen=True)
+class Described(Event):
+    """More is known of the run, such as its chip or what is installed."""
+
+    run: Run
+    known: tuple[Known, ...] = ()
+    first_release_setup: str = ""  # the digest that the first release gave this same set-up
+
+
+@dataclass(frozen=True)
+class Waiting(Event):
+    """Another run holds all slots."""
+
+    what: str
+
+
+@dataclass(frozen=True)
+class Checking(Event):
+    """A step of checking the environment begins. `state` stands if it never returns."""
+
+    state: State
+    step: str
+
+
+@dataclass(frozen=True)
+class Checked(Event):
+    """The check of the environment has come to an end."""
+
+    error: str = ""
+    is_confirmed: bool = True
+
+
+@dataclass(frozen=True)
+class Prevented(Event):
+    """The environment cannot run."""
+
+    state: State
+    reason: str
+
+
+# In a suite's journal -----------------------------------------------------------------------------
+
+
+@dataclass(frozen=True)
+class Started(Event):
+    """The supervisor has slots for the suite."""
+
+
+@dataclass(frozen=True)
+class Configured(Event):
+    """pytest's settings that outlast a process."""
+
+    maxfail: int = 0
+    junitxml: str = ""
+    runs_on_each_worker: bool = False
+
+
+@dataclass(frozen=True)
+class Remarked(Event):
+    """Something that the user should hear of."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Busy(Event):
+    """A process begins a step."""
+
+    pid: int
+    step: Step
+
+
+@dataclass(frozen=True)
+class Collected(Event):
+    """A process knows which tests it will run."""
+
+    tests: tuple[str, ...]
+    scope: Scope | None = None  # None where it only resumes or retries
+    paths: Mapping[str, str] = field(default_factory=dict)  # arguments, as seen from the root
+
+
+@dataclass(frozen=True)
+class Finished(Event):
+    """An attempt at a test is over."""
+
+    test: str
+    attempt: Attempt
+    round: int = 0  # how many of the suite's `retries` have begun
+    pid: int = 0  # of the pytest process that made the attempt, if one did
+    step: StepKind = StepKind.IDLE
+    is_rerun: bool = False  # a plugin tries it again at once, so pytest counts no failure
+    is_shared: bool = False  # it failed in a fixture's teardown, which a retry cannot repeat
+
+
+@dataclass(frozen=True)
+class FilesWritten(Event):
+    """A command has written JUnit XML. Nox's side reads it, since that takes a library."""
+
+    paths: tuple[str, ...]
+    round: int
+
+
+@dataclass(frozen=True)
+class FilesRead(Event):
+    """The results in those files are in the journal."""
+
+
+@dataclass(frozen=True)
+class Stopped(Event):
+    """The user's tests or options have ended the suite early."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Exited(Event):
+    """A keeper's account of how its child ended."""
+
+    pid: int
+    code: int | None  # None: the keeper is gone too
+    log: str
+    stdout: str = ""  # what pytest had captured
+    stderr: str = ""
+
+
+@dataclass(frozen=True)
+class Done(Event):
+    """The supervisor is finished with the suite."""
+
+    seconds: float = 0.0
+    output: str = ""
+    ran_in_one_process: bool = False

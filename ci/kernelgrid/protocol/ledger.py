@@ -1,0 +1,169 @@
+"""What the events of a journal add up to: a suite's results, and a run's record."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kernelgrid.base.wording import join_distinct, shell_word
+from kernelgrid.model.known_failures import KnownFailures
+from kernelgrid.model.results import Attempt, Record, Result, after_retry, worst
+from kernelgrid.model.runs import NO_RUN, Run
+from kernelgrid.model.scope import Scope
+from kernelgrid.model.test_ids import ARGUMENTS, WHOLE_SUITE
+from kernelgrid.model.words import Evidence, State, Status
+from kernelgrid.protocol import events
+from kernelgrid.protocol.events import Event, Finished, StepKind
+from kernelgrid.protocol.journal import ENVIRONMENT
+
+_UNCONFIRMED = "the machine has the device, but no SDK here could confirm that it sees it"
+
+
+def outcome(tries: Sequence[Finished]) -> Attempt:
+    """What all attempts at one test amount to.
+
+    Only a retry mends a failure: a later round, or a rerun in the same process. Processes of one
+    round ran side by side, so the worst of them stands.
+    """
+    shared = [one.attempt for one in tries if one.is_shared and one.attempt.status.is_bad]
+    if shared:
+        return worst(shared)
+    rounds: dict[int, dict[int, list[Attempt]]] = {}
+    for one in tries:
+        rounds.setdefault(one.round, {}).setdefault(one.pid, []).append(one.attempt)
+    of_each_round = [
+        worst(functools.reduce(after_retry, reruns) for reruns in processes.values())
+        for processes in rounds.values()
+    ]
+    return functools.reduce(after_retry, of_each_round)
+
+
+class SuiteLedger:
+    """One suite, so far."""
+
+    def __init__(self, name: str, known: KnownFailures) -> None:
+        self.name = name
+        self.known = known
+        self.tries: dict[str, list[Finished]] = {}
+        self.failures: dict[str, Attempt] = {}  # what has gone wrong, known failures aside
+        self.collected: dict[str, None] = {}  # an ordered set
+        self.scope: Scope | None = None  # None until pytest has collected; a command never does
+        self.paths: dict[str, str] = {}
+        self.options = events.Configured()
+        self.remarks: list[str] = []
+        self.stopped = ""
+        self.done: events.Done | None = None
+
+    def add(self, event: Event) -> None:
+        match event:
+            case Finished():
+                self._add_attempt(event)
+            case events.Collected(scope=Scope()):
+                self.collected = dict.fromkeys(event.tests)
+                self.scope = event.scope
+                self.paths = dict(event.paths)
+            case events.Configured():
+                self.options = event
+            case events.Remarked():
+                self.remarks.append(f"{self.name}: {event.text}")
+            case events.Stopped():
+                self.stopped = self.stopped or event.reason
+            case events.Done():
+                self.done = event
+
+    def _add_attempt(self, event: Finished) -> None:
+        tries = self.tries.setdefault(event.test, [])
+        if event.step is StepKind.COLLECT and any(one.attempt == event.attempt for one in tries):
+            return  # every process collects, and says the same of a file
+        tries.append(event)
+        latest = outcome(tries)
+        if self.known.is_new_failure(self.name, event.test, latest):
+            self.failures[event.test] = latest
+        else:
+            self.failures.pop(event.test, None)
+
+    @property
+    def unfinished(self) -> list[str]:
+        return [test for test in self.collected if test not in self.tries]
+
+    @property
+    def ran_nothing(self) -> bool:
+        """Whether it has no more to show than a fault of the suite as a whole."""
+        if self.tries.keys() - {WHOLE_SUITE, ARGUMENTS}:
+            return False
+        return not any(outcome(tries).status.is_good for tries in self.tries.values())
+
+    def results(self, run: Run = NO_RUN, interruption: str = "") -> dict[str, Result]:
+        """A result for everything that was to run: `missing`, where there is no other."""
+        reason = self.stopped or ("no process reported it" if self.done else interruption)
+        missing = Result(Status.MISSING, f"not run: {reason}", run=run)
+        results = dict.fromkeys(self.collected, missing)
+        for test, tries in self.tries.items():
+            result = Result.of(outcome(tries), run, [one.attempt for one in tries])
+            results[test] = self.known.apply(self.name, test, result)
+        if not self.done and not self.unfinished:
+            cut_short = Result(Status.MISSING, f"not finished: {interruption}", run=run)
+            results.setdefault(WHOLE_SUITE, cut_short)
+        return results
+
+
+class RunLedger:
+    """One run, so far."""
+
+    def __init__(self, opened: events.Opened) -> None:
+        self.opened = opened
+        self.run = opened.run
+        self.first_release_setup = ""
+        self.suites = {name: SuiteLedger(name, KnownFailures()) for name in opened.planned}
+
+    def add(self, journal: str, event: Event) -> None:
+        """`journal` is the name of a suite, or ENVIRONMENT."""
+        if journal != ENVIRONMENT:
+            self.suites[journal].add(event)
+            return
+        match event:
+            case events.Described():
+                self.run = event.run
+                self.first_release_setup = event.first_release_setup
+                known = KnownFailures(event.known)
+                for suite in self.suites.values():
+                    suite.known = known
+            case events.Checked(is_confirmed=False):
+                self.run = replace(self.run, evidence=Evidence.UNVERIFIED, reason=_UNCONFIRMED)
+            case events.Prevented():
+                self.run = replace(self.run, state=event.state, reason=event.reason)
+
+    @property
+    def is_done(self) -> bool:
+        return all(suite.done for suite in self.suites.values())
+
+    def record(self, interruption: str) -> Record:
+        """`interruption` is the reason to give for whatever has not finished."""
+        if self.run.state is not State.RAN:
+            return Record(self.run)
+        remarks = [remark for suite in self.suites.values() for remark in suite.remarks]
+        run = replace(
+            self.run,
+            command=self._command(),
+            reason=join_distinct("; ", [self.run.reason, *remarks]),
+            is_partial=self._is_partial(),
+        )
+        if not self.is_done:
+            run = replace(run, state=State.INTERRUPTED, reason=interruption)
+        suites = {name: suite.results(run, interruption) for name, suite in self.suites.items()}
+        return Record(run, suites)
+
+    def _command(self) -> str:
+        """With paths from the project's root, so that it works wherever it is typed."""
+        if not self.opened.launcher:
+            return self.run.command
+        paths = {word: path for one in self.suites.values() for word, path in one.paths.items()}
+        arguments = [paths.get(word, word) for word in self.opened.arguments]
+        return " ".join(map(shell_word, [*self.opened.launcher, "--", *arguments]))
+
+    def _is_partial(self) -> bool:
+        return self.run.is_partial or any(
+            suite.scope.is_partial if suite.scope else suite.ran_nothing
+            for suite in self.suites.values()
+        )

@@ -1,0 +1,74 @@
+"""Writes the plan that the runner is given."""
+
+from __future__ import annotations
+
+import os
+
+from kernelgrid.config.project import Project
+from kernelgrid.hardware.locks import machine_cores
+from kernelgrid.model.column import Column
+from kernelgrid.model.device import Device
+from kernelgrid.model.known_failures import Known
+from kernelgrid.model.shards import Share
+from kernelgrid.protocol.journal import ENVIRONMENT
+from kernelgrid.protocol.plan import Choice, Plan, SuitePlan
+from kernelgrid.running import scheduling
+from kernelgrid.running.request import Request
+from kernelgrid.storage.journal_folder import OpenJournals
+
+
+def make_plan(
+    project: Project,
+    request: Request,
+    journals: OpenJournals,
+    *,
+    share: Share,
+    timings: Column,
+    devices: list[Device],
+    known: list[Known],
+    write_bytecode: bool,
+) -> Plan:
+    """`timings` has the results that tell how long each test takes."""
+    env = project.env(request.env)
+    names = sorted(journals.ledger.suites, key=lambda name: -scheduling.seconds(timings, name))
+    addopts = "" if "PYTEST_ADDOPTS" in env.env else os.environ.get("PYTEST_ADDOPTS", "")
+    return Plan(
+        journal=journals.journals[ENVIRONMENT].address,
+        locks=str(request.state_folder / "locks"),
+        suites=[_suite_plan(project, request, journals, name, timings) for name in names],
+        choice=Choice(request.pytest_args, request.only, addopts, str(request.typed_in)),
+        share=share,
+        known=known,
+        imports=env.imports,
+        preload=env.preload,
+        write_bytecode=write_bytecode,
+        health=env.health,
+        vendor=env.vendor or None,
+        devices=devices,
+        cores=max(1, machine_cores() // 2) if request.beside_others else machine_cores(),
+        jobs=request.jobs,
+    )
+
+
+def _suite_plan(
+    project: Project, request: Request, journals: OpenJournals, name: str, timings: Column
+) -> SuitePlan:
+    suite = project.suites[name]
+    workers = suite.workers if isinstance(suite.workers, int) else None
+    is_one_test = request.only and not any("*" in pattern for pattern in request.only)
+    is_short = workers is None and not scheduling.is_worth_workers(timings, name)
+    if suite.command or is_one_test or is_short:
+        workers = 1
+    return SuitePlan(
+        name=name,
+        journal=journals.journals[name].address,
+        pytest=suite.pytest,
+        command=suite.command,
+        timeout=suite.timeout,
+        workers=workers,
+        devices=suite.devices,
+        retries=suite.retries,
+        fail_on=suite.fail_on,
+        cases=suite.cases,
+        junit=suite.junit,
+    )

@@ -1,0 +1,69 @@
+"""What makes one run differ from another: its time, its source and its set-up."""
+
+from __future__ import annotations
+
+import hashlib
+import subprocess
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+
+from kernelgrid.base.files import digest
+from kernelgrid.config.schema import Env
+from kernelgrid.model.device import Device
+
+# Keys of an environment that can change neither a result nor a compiled kernel.
+_LABELS = {"versions", "extends", "description", "tags", "default", "suites", "runs_on", "shards"}
+_FIRST_RELEASE_KEYS = {
+    *_LABELS,
+    *("python", "install", "env", "pythonpath", "imports", "preload"),
+    *("backend", "tier", "evidence", "hardware", "health"),
+}
+
+
+def start_time(earlier: Iterable[str]) -> str:
+    """Now; but after all `earlier` times, so that a clock that is behind loses no result."""
+    start = datetime.now(timezone.utc)
+    for text in earlier:
+        try:
+            start = max(start, datetime.fromisoformat(text) + timedelta(microseconds=1))
+        except (ValueError, TypeError):
+            continue  # it is unknown
+    return start.isoformat(timespec="microseconds")
+
+
+def source(root: Path) -> tuple[str, str]:
+    """The commit, and a digest of the edits to its files. Both are empty without git."""
+    commit = _git(root, "rev-parse", "--short=12", "HEAD").decode().strip()
+    if not commit:
+        return "", ""
+    options = ("--no-ext-diff", "--no-textconv", "--no-color", "--full-index", "--submodule=diff")
+    edits = _git(root, "diff", *options, "HEAD", "--", ":/", ":(exclude)reports")
+    if not edits:
+        return commit, ""
+    return f"{commit}-dirty", hashlib.sha256(edits).hexdigest()[:16]
+
+
+def _git(root: Path, *arguments: str) -> bytes:
+    try:
+        done = subprocess.run(
+            ["git", "--no-optional-locks", *arguments],
+            cwd=root,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+    except OSError:
+        return b""
+    return b"" if done.returncode else done.stdout
+
+
+def setup_digest(env: Env, versions: Mapping[str, str], devices: list[Device]) -> str:
+    return digest(versions, env.model_dump(exclude=_LABELS, exclude_defaults=True), _chip(devices))
+
+
+def first_release_digest(env: Env, versions: Mapping[str, str], devices: list[Device]) -> str:
+    return digest(versions, env.model_dump(include=_FIRST_RELEASE_KEYS), _chip(devices))
+
+
+def _chip(devices: list[Device]) -> list[tuple[str, str]]:
+    return [(device.chip, device.driver) for device in devices[:1]]

@@ -1,0 +1,59 @@
+"""Gathers stored results into a matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from kernelgrid.config import expected
+from kernelgrid.config.project import Project
+from kernelgrid.junit.parse import NotJUnit, OtherXML
+from kernelgrid.matrix.matrix import Matrix
+from kernelgrid.matrix.merge import in_order, merge
+from kernelgrid.model.column import absent_column
+from kernelgrid.model.results import Record
+from kernelgrid.storage.junit_reader import read_file
+from kernelgrid.storage.own_files import is_merged_xml
+from kernelgrid.storage.sources import read_sources, unreadable, xml_files
+
+
+def gather(sources: Sequence[str], project: Project | None) -> Matrix:
+    """Each source is PATH or ENV=PATH. None at all means reports/."""
+    if sources:
+        return Matrix(merge(read_sources(sources)))
+    if project:
+        return gather_project(project)
+    return Matrix(merge(read_sources(["reports"]) if xml_files(Path("reports")) else ()))
+
+
+def gather_project(project: Project, run: str = "") -> Matrix:
+    """A column for each declared environment. `run` is the id of a run that has just ended."""
+    records, notes = _read_reports(project)
+    found = merge(records)
+    gone = [name for name, one in found.items() if one.last_run.id and name not in project.envs]
+    if gone:
+        notes.append(f"left out, since matrix.toml no longer has them: {', '.join(gone)}")
+    absent = [
+        absent_column(name, env.claimed_evidence, env.vendor)
+        for name, env in project.envs.items()
+        if name not in found
+    ]
+    columns = in_order([*absent, *(column for column in found.values() if column.name not in gone)])
+    unused = expected.unused(project.known, columns)
+    return Matrix({column.name: column for column in columns}, run, notes, unused)
+
+
+def _read_reports(project: Project) -> tuple[list[Record], list[str]]:
+    """The records, and a note on each file that holds none."""
+    records, notes = [], []
+    for folder in sorted(project.reports.glob("*/")):
+        paths = xml_files(folder)
+        # A report that was written into a subfolder is made of the very files that lie here.
+        for path in [path for path in paths if not is_merged_xml(path)] or paths:
+            try:
+                records += read_file(path, folder.name)
+            except OtherXML as why:
+                notes.append(f"{path.relative_to(project.root)} is left out: {why}")
+            except NotJUnit as why:
+                records.append(unreadable(path, folder.name, why))
+    return records, notes
