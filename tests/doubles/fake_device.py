@@ -3,6 +3,7 @@
 import torch
 
 _to = torch.Tensor.to
+copies = []  # an entry for each tensor that was moved to the device
 
 
 def install(name):
@@ -17,7 +18,10 @@ def install(name):
         if target is None:
             return _to(self, *args, **options)
         moved = _to(self.as_subclass(torch.Tensor), "cpu", *args[1:], **options)
-        return moved.as_subclass(OnDevice) if str(target) == name else moved
+        if str(target) != name:
+            return moved
+        copies.append(name)
+        return moved.as_subclass(OnDevice)
 
     torch.Tensor.to = to
     return OnDevice

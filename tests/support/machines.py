@@ -2,6 +2,10 @@
 
 import os
 import shlex
+import shutil
+from pathlib import Path
+
+DOUBLES = Path(__file__).parents[1] / "doubles"
 
 
 def put(root, path, text=""):
@@ -17,6 +21,7 @@ def tool(project, name, script):
 
 def nvidia(project, *capabilities, mig=()):
     """GPU i has the UUID GPU-i000-aaaa; those in `mig` have two slices."""
+    put(project.folder, "sysroot/dev/nvidia0")
     rows, listing = [], []
     for i, capability in enumerate(capabilities):
         mode = "Enabled" if i in mig else "[N/A]"
@@ -55,18 +60,21 @@ def neuron(project, instance_type, chips, cores):
 
 def gpu_torch(project, *, cuda=None, hip=None, available=True, capability=(9, 0), gcn=""):
     """A `torch` in sdk/ that answers what a GPU build is asked, and notes the mask at import."""
+    shutil.copy(DOUBLES / "small_torch.py", project.write("sdk/small_torch.py"))
     project.write(
         "sdk/torch.py",
         f"""
         import os
         from types import SimpleNamespace as Namespace
+        from small_torch import memory_stats, open_device, tensor
         __version__ = "2.13.0"
         mask_at_import = os.environ.get("CUDA_VISIBLE_DEVICES")
         version = Namespace(cuda={cuda!r}, hip={hip!r})
         cuda = Namespace(
-            is_available=lambda: {available},
+            is_available=lambda: {available} and open_device(),
             get_device_capability=lambda i: {capability},
             get_device_properties=lambda i: Namespace(gcnArchName={gcn!r}),
+            memory_stats=memory_stats,
         )
         """,
     )

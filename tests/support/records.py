@@ -7,7 +7,7 @@ from kernelgrid.matrix.merge import column_of
 from kernelgrid.model.facts import Facts
 from kernelgrid.model.results import Record, Result
 from kernelgrid.model.runs import Run
-from kernelgrid.model.words import Evidence, State, Status
+from kernelgrid.model.words import Evidence, Proof, State, Status
 
 
 def result(status, *texts, properties=None, **fields):
@@ -17,6 +17,11 @@ def result(status, *texts, properties=None, **fields):
 
 def passed(**properties):
     return result("passed", properties=properties)
+
+
+def proven(*kernels):
+    facts = Facts(evidence=Evidence.DEVICE, proof=Proof.LAUNCH, kernels=kernels)
+    return Result(Status.PASSED, facts=facts)
 
 
 def record(env, tests, *, evidence="host", state="ran", **fields):

@@ -8,13 +8,13 @@ from kernelgrid.base.text import printable
 from kernelgrid.model.facts import Better, Facts, Scale
 from kernelgrid.model.results import Attempt, Record, Result
 from kernelgrid.model.runs import Run
-from kernelgrid.model.shards import Shard
-from kernelgrid.model.words import Evidence, State, Status
+from kernelgrid.model.shards import Cases, Shard
+from kernelgrid.model.words import Evidence, Proof, State, Status
 
 text = st.text(max_size=8).map(printable)
 statuses = st.sampled_from(Status)
 facts = st.builds(
-    lambda properties, scales, evidence: Facts.of(properties) | Facts({}, scales, evidence),
+    lambda properties, scales, seen: Facts.of(properties) | Facts({}, scales, *seen),
     st.dictionaries(
         text | st.sampled_from(["latency", "budget_used", "backend", "error_map", "device"]),
         text | st.sampled_from(["1.5", "09", "inf", "cpu"]),
@@ -23,7 +23,8 @@ facts = st.builds(
     st.dictionaries(
         st.just("latency"), st.builds(Scale, text, st.none() | st.sampled_from(Better))
     ),
-    st.none() | st.sampled_from(Evidence),
+    st.tuples(st.none() | st.sampled_from(Evidence))
+    | st.tuples(st.just(Evidence.DEVICE), st.sampled_from(Proof), st.lists(text).map(tuple)),
 )
 attempts = st.builds(
     Attempt, statuses, text, text, text, st.integers(0, 999).map(lambda n: n / 8), facts
@@ -58,6 +59,8 @@ def histories(draw):
             sdk=("torch",),
             versions={"torch": draw(st.sampled_from(["2.13.0+cpu", "2.14"]))},
             shard=draw(st.sampled_from([Shard(), Shard(), Shard(1, 2), Shard(2, 2)])),
+            needs_proof=draw(st.booleans()),
+            cases=Cases(draw(st.sampled_from(["", "a", "b"]))),
             is_partial=draw(st.booleans()),
         )
         tests = st.dictionaries(text | st.just("t"), results, min_size=1, max_size=2)

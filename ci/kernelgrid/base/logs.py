@@ -31,15 +31,16 @@ def read_log(path: str, start: int = 0) -> str:
 class LineReader:
     """Reads the lines of a growing file, a bounded piece at a time."""
 
-    def __init__(self, fd: int, start: int = 0) -> None:
+    def __init__(self, fd: int, start: int = 0, end: int | None = None) -> None:
         self._fd = fd
+        self._end = end
         self._offset = start
 
     def pieces(self, *, finished: bool) -> Iterator[str]:
         """Whole lines not yet read; if the writer has `finished`, a last partial one too."""
-        end = real.fstat(self._fd).st_size
+        end = real.fstat(self._fd).st_size if self._end is None else self._end
         while self._offset < end:
-            data = real.pread(self._fd, _PIECE, self._offset)
+            data = real.pread(self._fd, min(_PIECE, end - self._offset), self._offset)
             if b"\n" in data:
                 data = data[: data.rfind(b"\n") + 1]
             elif not data or (not finished and len(data) < _PIECE):

@@ -5,5 +5,12 @@ from types import SimpleNamespace
 
 # In a namespace, since pyfakefs also replaces functions that a module has imported by name.
 real = SimpleNamespace(
-    exit=os._exit, fstat=os.fstat, getpid=os.getpid, lseek=os.lseek, pread=os.pread, write=os.write
+    exit=os._exit,
+    listdir=os.listdir,
+    readlink=os.readlink,
+    fstat=os.fstat,
+    getpid=os.getpid,
+    lseek=os.lseek,
+    pread=os.pread,
+    write=os.write,
 )

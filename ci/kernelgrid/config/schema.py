@@ -118,6 +118,8 @@ class Suite(Table):
     devices: Count = 1
     retries: Annotated[int, Field(ge=0, le=_MOST_RETRIES)] = 0
     fail_on: Regex = r"^\s*\[FAIL\]"
+    fail_on_thread_error: bool = True
+    fail_on_returned_false: bool = True
     cases: Regex = ""
     junit: Word = ""
 
@@ -199,6 +201,7 @@ class Env(Table):
     evidence: Literal["device", "simulator", "compile-only", "host"] | None = None
     hardware: Hardware | None = None
     health: Function | None = None
+    probe: Function | None = None
     runs_on: Annotated[list[str], _one_or_more] = Field(default=[])
     shards: Annotated[int, Field(ge=1, le=MOST_SHARDS)] = 1
 
@@ -206,6 +209,8 @@ class Env(Table):
     def _has_a_device_to_claim(self) -> Env:
         if self.evidence == "device" and not self.hardware:
             raise WrongKey("evidence", "'device' needs 'hardware'. Add it, or say \"host\".")
+        if self.probe and not self.hardware:
+            raise WrongKey("probe", "needs 'hardware', since it proves the use of a device.")
         return self
 
     @property

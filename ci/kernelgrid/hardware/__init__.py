@@ -9,12 +9,19 @@ from typing import Protocol
 
 from kernelgrid.hardware import cuda, neuron, rocm
 from kernelgrid.hardware.probing import NotFound
+from kernelgrid.hardware.signals import Signal, StandIn
 from kernelgrid.model.device import Device
 from kernelgrid.model.words import CannotRun, State
 
 
 class Vendor(Protocol):
     IMPOSTORS: dict[str, tuple[str, str]]  # on PyPI, by name: a pattern for the version, and why
+    DEVICE_FILES: str  # a pattern for the names under /dev that a process opens to use a device
+    STAND_INS: list[StandIn]
+    UNCOUNTED_STACKS: list[str]  # modules that use the device, and offer no signal
+
+    def signals(self, devices: int) -> list[Signal]:
+        """For a process that has that many devices."""
 
     def find_devices(self, environ: Mapping[str, str]) -> list[Device]:
         """The devices that `environ` allows, without any SDK. Raises NotFound for none."""
@@ -26,7 +33,7 @@ class Vendor(Protocol):
         """The variables that put compile caches under `folder`."""
 
     def confirm(self, arch: str) -> bool:
-        """Inside the environment: raise unless its SDK sees the chip; False if it has no SDK."""
+        """Inside the environment: raise unless its SDK computes on the chip; False without one."""
 
 
 VENDORS: dict[str, Vendor] = {"cuda": cuda, "neuron": neuron, "rocm": rocm}

@@ -8,10 +8,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from kernelgrid.hardware.probing import Mismatch, NotFound, ask, check_arch, check_torch_gpu, sdk
+from kernelgrid.hardware.probing import (
+    Mismatch,
+    NotFound,
+    ask,
+    check_arch,
+    check_small_op,
+    check_torch_gpu,
+    sdk,
+)
+from kernelgrid.hardware.signals import (
+    TRITON_INTERPRETER,
+    Signal,
+    StandIn,
+    TritonLaunches,
+    jax_allocations,
+    torch_allocations,
+)
 from kernelgrid.model.device import Device
 
 IMPOSTORS: dict[str, tuple[str, str]] = {}
+DEVICE_FILES = r"nvidia\d+|nvidia-uvm|dxg|nvgpu/.*"  # the last two are WSL's and Jetson's
+STAND_INS = [TRITON_INTERPRETER, StandIn("NUMBA_ENABLE_CUDASIM", "numba.cuda")]
+UNCOUNTED_STACKS = ["cupy", "pycuda", "pygpukit", "warp", "tensorflow", "onnxruntime", "tvm", "mlx"]
 
 _VARIABLE = "CUDA_VISIBLE_DEVICES"
 _QUERY = "--query-gpu=index,uuid,name,compute_cap,driver_version,memory.total,mig.mode.current"
@@ -64,6 +83,10 @@ def select(ids: Sequence[str]) -> dict[str, str | None]:
     return {_VARIABLE: ",".join(ids)}
 
 
+def signals(devices: int) -> list[Signal]:
+    return [TritonLaunches(), torch_allocations(devices), jax_allocations()]
+
+
 def caches(folder: Path) -> dict[str, str]:
     return {"CUDA_CACHE_PATH": str(folder / "cuda")}
 
@@ -71,12 +94,13 @@ def caches(folder: Path) -> dict[str, str]:
 def confirm(arch: str) -> bool:
     if torch := sdk("torch"):
         check_torch_gpu(torch, "cuda")
-        capability = torch.cuda.get_device_capability(0)
-    else:
-        try:
-            capability = _ask_driver(ctypes.CDLL("libcuda.so.1"))
-        except OSError:
-            return False
+        check_arch("sm{}{}".format(*torch.cuda.get_device_capability(0)), arch)
+        check_small_op(torch, "cuda")
+        return True
+    try:
+        capability = _ask_driver(ctypes.CDLL("libcuda.so.1"))
+    except OSError:
+        return False
     check_arch("sm{}{}".format(*capability), arch)
     return True
 

@@ -7,8 +7,27 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from kernelgrid.hardware.probing import Mismatch, NotFound, ask, numbered, read, sdk, system_path
+from kernelgrid.hardware.probing import (
+    Mismatch,
+    NotFound,
+    ask,
+    check_small_op,
+    numbered,
+    read,
+    sdk,
+    system_path,
+)
+from kernelgrid.hardware.signals import (
+    Counted,
+    Sight,
+    Signal,
+    StandIn,
+    Work,
+    jax_allocations,
+    loaded,
+)
 from kernelgrid.model.device import Device
+from kernelgrid.model.words import Evidence, Proof
 
 _PLACEHOLDER = (
     "PyPI holds only placeholders for Neuron's packages. The SDK is on AWS's Neuron index."
@@ -19,6 +38,13 @@ IMPOSTORS = {
     "neuronx-cc": (r"1\.0(\.post\d+)?", _PLACEHOLDER),
     "torch-neuronx": (r"1\.0", _PLACEHOLDER),
 }
+DEVICE_FILES = r"neuron\d+"
+STAND_INS = [
+    StandIn("NKI_SIMULATOR", "nki"),
+    StandIn("TORCH_NEURONX_COMPILE_ONLY", "torch_neuronx", Evidence.COMPILE_ONLY),
+    StandIn("NEURON_EXTRACT_GRAPHS_ONLY", "torch_xla", Evidence.COMPILE_ONLY),
+]
+UNCOUNTED_STACKS = ["jax_neuronx", "nrtpy", "spike"]
 
 _VARIABLE = "NEURON_RT_VISIBLE_CORES"
 _SYSFS = "sys/devices/virtual/neuron_device"
@@ -76,6 +102,33 @@ def select(ids: Sequence[str]) -> dict[str, str | None]:
     return {_VARIABLE: cores, "NEURON_RT_NUM_CORES": None}
 
 
+def signals(devices: int) -> list[Signal]:
+    return [_ExecutedOps(), Counted(_xla_executions, Proof.LAUNCH), jax_allocations()]
+
+
+class _ExecutedOps:
+    """The native backend keeps the names of the ops that it has queued for the device."""
+
+    def start(self) -> None:
+        if hasattr(loaded("torch_neuronx"), "get_executed_ops"):
+            loaded("torch_neuronx").clear_op_tracking()
+
+    def stop(self) -> Work | Sight:
+        backend = loaded("torch_neuronx")
+        if not hasattr(backend, "get_executed_ops"):
+            return Sight.ABSENT
+        ops = set(backend.get_executed_ops()) - set(backend.get_fallback_ops())
+        return Work(Proof.LAUNCH, tuple(sorted(map(str, ops)))) if ops else Sight.IDLE
+
+
+def _xla_executions() -> int | Sight:
+    metrics, runtime = loaded("torch_xla.debug.metrics"), loaded("torch_xla.runtime")
+    if not (metrics and runtime):
+        return Sight.BLIND if loaded("torch_xla") else Sight.ABSENT
+    data = metrics.metric_data("ExecuteTime")  # None before the first graph
+    return int(data[0]) if data and runtime.device_type() == "NEURON" else 0
+
+
 def caches(folder: Path) -> dict[str, str]:
     return {
         "NEURON_COMPILE_CACHE_URL": str(folder / "neuron-xla"),
@@ -93,11 +146,12 @@ def confirm(arch: str) -> bool:
     if not sdk("torch_neuronx"):
         raise Mismatch(f"torch {torch.__version__} has no torch-neuronx beside it")
     if hasattr(torch, "neuron"):  # the native backend
-        torch.ones(1).to("neuron").cpu()
+        check_small_op(torch, "neuron")
         return True
     if not sdk("torch_xla"):
         raise Mismatch("torch-neuronx offers neither the `neuron` device nor torch-xla")
     target = sdk("torch_xla.runtime").device_type()
     if target != "NEURON":
         raise Mismatch(f"torch-xla runs on {target}, not on NEURON")
+    check_small_op(torch, sdk("torch_xla.core.xla_model").xla_device())
     return True

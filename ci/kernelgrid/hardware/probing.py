@@ -79,6 +79,17 @@ def check_torch_gpu(torch: Any, platform: str) -> None:
         raise Mismatch(f"torch {torch.__version__} sees no GPU; the driver may be too old for it")
 
 
+def check_small_op(torch: Any, device: object) -> None:
+    """A build without code for the chip sees it, and then fails every test."""
+    try:
+        x = torch.tensor([1.0, 2.0, 3.0]).to(device)
+        answer = (x * x + x).cpu().tolist()
+    except Exception as error:
+        raise Mismatch(f"torch {torch.__version__} cannot compute on the device: {error}") from None
+    if answer != [2.0, 6.0, 12.0]:
+        raise Mismatch(f"torch {torch.__version__} computes {answer} on the device, for [2, 6, 12]")
+
+
 def check_arch(seen: str, expected: str) -> None:
     if seen != expected:
         raise Mismatch(f"the SDK sees {seen}, not {expected}")

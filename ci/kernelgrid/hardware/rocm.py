@@ -12,11 +12,19 @@ from kernelgrid.hardware.probing import (
     NotFound,
     ask,
     check_arch,
+    check_small_op,
     check_torch_gpu,
     numbered,
     read,
     sdk,
     system_path,
+)
+from kernelgrid.hardware.signals import (
+    TRITON_INTERPRETER,
+    Signal,
+    TritonLaunches,
+    jax_allocations,
+    torch_allocations,
 )
 from kernelgrid.model.device import Device
 
@@ -28,6 +36,9 @@ IMPOSTORS = {
         "PyPI's amd-aiter is an old pre-release. Use AMD's wheel, or build one.",
     ),
 }
+DEVICE_FILES = r"kfd|dri/renderD\d+|dxg"
+STAND_INS = [TRITON_INTERPRETER]
+UNCOUNTED_STACKS = ["cupy", "hip", "migraphx", "tensorflow", "onnxruntime", "tvm"]
 
 _RUNTIME_MASK = "ROCR_VISIBLE_DEVICES"
 _HIP_MASKS = ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
@@ -90,6 +101,10 @@ def select(ids: Sequence[str]) -> dict[str, str | None]:
     return {_RUNTIME_MASK: ",".join(ids), **dict.fromkeys(_HIP_MASKS)}
 
 
+def signals(devices: int) -> list[Signal]:
+    return [TritonLaunches(), torch_allocations(devices), jax_allocations()]
+
+
 def caches(folder: Path) -> dict[str, str]:
     return {
         "AITER_JIT_DIR": str(folder / "aiter-jit"),
@@ -102,6 +117,7 @@ def confirm(arch: str) -> bool:
     if torch := sdk("torch"):
         check_torch_gpu(torch, "hip")
         check_arch(torch.cuda.get_device_properties(0).gcnArchName.partition(":")[0], arch)
+        check_small_op(torch, "cuda")
         return True
     try:
         agents = ask("rocminfo", environ=os.environ, also_in="/opt/rocm/bin")

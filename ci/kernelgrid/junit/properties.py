@@ -13,8 +13,8 @@ from kernelgrid.junit.parse import NotJUnit
 from kernelgrid.model.facts import Facts, Scale
 from kernelgrid.model.results import Attempt, Result
 from kernelgrid.model.runs import Run
-from kernelgrid.model.shards import Shard
-from kernelgrid.model.words import Evidence, State, Status
+from kernelgrid.model.shards import Cases, Shard
+from kernelgrid.model.words import Evidence, Proof, State, Status
 
 FORMAT = 1
 PREFIX = "kernelgrid."
@@ -58,6 +58,8 @@ def encode_heading(heading: Heading) -> dict[str, str]:
         "run": run.id,
         **{name: getattr(run, name) for name in _RUN_TEXTS},
         "partial": "true" if run.is_partial else "",
+        "needs-proof": "true" if run.needs_proof else "",
+        "cases": _json(to_plain(run.cases)),
         **{f"axis.{name}": value for name, value in run.axes.items()},
         **{f"version.{package}": version for package, version in run.versions.items()},
         "suites": _json(heading.listed),
@@ -82,6 +84,8 @@ def decode_heading(properties: Mapping[str, str]) -> Heading:
         sdk=tuple(ours.get("sdk", "").split()),
         versions=_under("version.", ours),
         is_partial=bool(ours.get("partial")),
+        needs_proof=bool(ours.get("needs-proof")),
+        cases=from_plain(Cases, json.loads(ours.get("cases", "{}"))),
         **texts,
     )
     runs = _of_each_shard(run, _under("shard.", ours)) or [run]
@@ -119,6 +123,8 @@ def encode_result(result: Result, last_run: Run, *, has_element: bool) -> dict[s
         "attempts": _json(result.attempts),
         "scales": _json(result.facts.scales),
         "evidence": result.facts.evidence or "",
+        "proof": result.facts.proof or "",
+        "kernels": _json(result.facts.kernels),
         "listed": result.listed_status or "",
     }
     if not has_element:
@@ -145,8 +151,12 @@ def decode_result(outcome: Attempt, run: Run) -> Result:
         del own[_LISTED]
     facts = Facts.of(own)
     if "scales" in ours or "evidence" in ours:
-        scales = from_plain(dict[str, Scale], json.loads(ours.get("scales", "{}")))
-        facts |= Facts({}, scales, Evidence(ours["evidence"]) if "evidence" in ours else None)
+        facts |= Facts(
+            scales=from_plain(dict[str, Scale], json.loads(ours.get("scales", "{}"))),
+            evidence=Evidence(ours["evidence"]) if "evidence" in ours else None,
+            proof=Proof(ours["proof"]) if "proof" in ours else None,
+            kernels=tuple(map(str, json.loads(ours.get("kernels", "[]")))),
+        )
     is_flaky = outcome.status is Status.PASSED and ours.get("status") == Status.FLAKY
     return Result(
         Status.FLAKY if is_flaky else outcome.status,

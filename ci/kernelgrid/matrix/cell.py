@@ -23,6 +23,15 @@ class Verdict(Word):
     NOTHING = "nothing"
 
 
+_PLACES = {
+    Evidence.DEVICE: "on the device",
+    Evidence.SIMULATOR: "on a simulator",
+    Evidence.COMPILE_ONLY: "without running",
+    Evidence.HOST: "on the host",
+    Evidence.UNVERIFIED: "unverified",
+}
+
+
 class Kind(NamedTuple):
     """All that a cell needs to know of a result."""
 
@@ -50,7 +59,7 @@ class Kind(NamedTuple):
         """Such as "passed on the host". `claimed` is the evidence of its column."""
         words = str(self.status)
         if self.status.is_good and self.evidence is not claimed:
-            words += f" on the {self.evidence}"
+            words += f" {_PLACES[self.evidence]}"
         return f"{words} (outdated)" if self.is_outdated else words
 
 
@@ -91,3 +100,12 @@ class Cell:
         for kind in sorted(self.kinds, key=order):
             counts[kind.words(claimed), kind.verdict] += self.kinds[kind]
         return [(f"{count} {words}", verdict) for (words, verdict), count in counts.items()]
+
+    def summary(self, column: Column) -> str:
+        """Such as "12 passed on the device, 30 on the host"; nothing, unless it claims a device."""
+        passes: Counter[Evidence] = Counter()
+        for kind, count in self.kinds.items():
+            if kind.status.is_good and not kind.is_outdated and column.claims_device:
+                passes[kind.evidence] += count
+        parts = [f"{passes[one]} {_PLACES[one]}" for one in Evidence if passes[one]]
+        return ", ".join(parts).replace(" ", " passed ", 1)

@@ -87,7 +87,7 @@ def _lost_standing(old: Column, new: Column, suite: str, before: Result, after: 
     if new.was_prevented(suite, after) and not before.is_outdated:
         return f"{before.status} -> {'not run' if new.state is State.RAN else new.state}"
     was, now = old.evidence_of(before), new.evidence_of(after)
-    if was is Evidence.DEVICE and now is not Evidence.DEVICE:
+    if was is Evidence.DEVICE and now is not Evidence.DEVICE and before.facts.proof:
         return f"evidence {was} -> {now}"
     return ""
 

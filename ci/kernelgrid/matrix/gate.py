@@ -12,7 +12,7 @@ from kernelgrid.matrix.matrix import Matrix, outdated_note
 from kernelgrid.matrix.report import Report
 from kernelgrid.model.results import Record, each_result
 from kernelgrid.model.test_ids import ARGUMENTS
-from kernelgrid.model.words import State, Status
+from kernelgrid.model.words import Evidence, State, Status
 
 
 class Decision(NamedTuple):
@@ -66,4 +66,6 @@ def _problem(matrix: Matrix, name: str) -> str:
         return note
     if not total.passes and total.verdict is not Verdict.BAD:
         return "nothing passed in it"
+    if column.claims_device and column.evidence not in (Evidence.DEVICE, Evidence.UNVERIFIED):
+        return f"no test used the device: {total.summary(column)}"
     return ""

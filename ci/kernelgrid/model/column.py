@@ -11,7 +11,15 @@ from kernelgrid.base.wording import join_distinct
 from kernelgrid.model.results import Result, Suites, each_result
 from kernelgrid.model.runs import Run, full_set, latest_of_each_shard
 from kernelgrid.model.test_ids import SHARDS_SUITE, WHOLE_SUITE
-from kernelgrid.model.words import Evidence, State, Status
+from kernelgrid.model.words import Evidence, State
+
+_BEST_FIRST = (
+    Evidence.DEVICE,
+    Evidence.UNVERIFIED,
+    Evidence.SIMULATOR,
+    Evidence.COMPILE_ONLY,
+    Evidence.HOST,
+)
 
 
 @dataclass(frozen=True)
@@ -66,26 +74,24 @@ class Column:
         """Its vendor; without hardware, the first word of its name."""
         return self.last_run.vendor or re.split(r"(?<=.)[-_.\d]", self.name)[0].lower()
 
+    @property
+    def claims_device(self) -> bool:
+        return self.last_run.needs_proof or self.last_run.evidence is Evidence.DEVICE
+
     @functools.cached_property
     def evidence(self) -> Evidence:
-        """What its runs claim, unless its results speak against that."""
-        if any(run.evidence is Evidence.UNVERIFIED for run in self.current_runs):
-            return Evidence.UNVERIFIED
+        """What its runs claim; but where they claim a device, the best that its results show."""
         results = [result for _, _, result in self.results()]
-        if self.last_run.id and any(r.status.is_good and not r.run.id for r in results):
+        if self.last_run.id and any(one.status.is_good and not one.run.id for one in results):
             return Evidence.UNVERIFIED  # another tool's pass has joined ours
-        if self.last_run.evidence is Evidence.DEVICE:
-            idle = (Status.SKIPPED, Status.UNSUPPORTED)
-            shown = {result.facts.evidence for result in results if result.status not in idle}
-            if shown == {Evidence.HOST}:
-                return Evidence.HOST
-        return self.last_run.evidence
+        shown = {result.evidence for result in results if result.status.has_run}
+        if not self.claims_device or not shown:
+            return self.last_run.evidence
+        return next(evidence for evidence in _BEST_FIRST if evidence in shown)
 
     def evidence_of(self, result: Result) -> Evidence:
-        """A result can disown the column's device, but never claim one."""
-        if self.evidence is not Evidence.DEVICE:
-            return self.evidence
-        return result.facts.evidence or result.run.evidence
+        """A test that did not run has no evidence of its own."""
+        return result.evidence if result.status.has_run else self.evidence
 
     @functools.cached_property
     def is_complete(self) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from kernelgrid.model.words import Evidence, Word
+from kernelgrid.model.words import Evidence, Proof, Word
 
 BUDGET = "budget_used"
 ERROR_MAP = "error_map"  # digits, but a picture
@@ -58,7 +58,9 @@ class Facts:
 
     properties: Mapping[str, str] = field(default_factory=dict)
     scales: Mapping[str, Scale] = field(default_factory=dict)
-    evidence: Evidence | None = None  # None: what its run claims
+    evidence: Evidence | None = None  # None: nothing was observed
+    proof: Proof | None = None
+    kernels: tuple[str, ...] = ()  # those that it launched, where that is known
 
     @classmethod
     def of(cls, properties: Mapping[str, str]) -> Facts:
@@ -70,11 +72,16 @@ class Facts:
         )
 
     def __or__(self, other: Facts) -> Facts:
-        return Facts(
-            {**self.properties, **other.properties},
-            {**self.scales, **other.scales},
-            other.evidence or self.evidence,
-        )
+        """The facts of both. A test that says it ran on the CPU is believed, whatever was seen."""
+        properties = {**self.properties, **other.properties}
+        scales = {**self.scales, **other.scales}
+        seen = other if other.evidence else self
+        if properties.get("device") == "cpu" and seen.evidence in (
+            Evidence.DEVICE,
+            Evidence.UNVERIFIED,
+        ):
+            return Facts(properties, scales, Evidence.HOST)
+        return Facts(properties, scales, seen.evidence, seen.proof, seen.kernels)
 
     def figure(self, name: str) -> Figure | None:
         text = self.properties.get(name, "")

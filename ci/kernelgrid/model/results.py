@@ -10,7 +10,7 @@ from kernelgrid.base.redact import Redactor
 from kernelgrid.base.text import MESSAGE_CAP, OUTPUT_CAP, clip, printable
 from kernelgrid.model.facts import NO_FACTS, Facts
 from kernelgrid.model.runs import NO_RUN, Run
-from kernelgrid.model.words import Status
+from kernelgrid.model.words import Evidence, Status
 
 A = TypeVar("A", bound="Attempt")
 
@@ -64,6 +64,15 @@ class Result(Attempt):
             run,
             tuple(attempts) if len(attempts) > 1 else (),
         )
+
+    @property
+    def evidence(self) -> Evidence:
+        """A result can disown its run's device. It has one only if the run claims one."""
+        if self.run.needs_proof:
+            return self.facts.evidence or Evidence.UNVERIFIED
+        if self.run.evidence is Evidence.DEVICE:
+            return self.facts.evidence or Evidence.DEVICE
+        return self.run.evidence
 
     @property
     def outcome(self) -> Attempt:

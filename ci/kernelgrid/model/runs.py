@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from kernelgrid.model.shards import Shard
+from kernelgrid.model.shards import Cases, Shard
 from kernelgrid.model.words import Evidence, State
 
 
@@ -33,6 +33,8 @@ class Run:
     shard: Shard = field(default_factory=Shard)
     split: str = ""  # a digest of the durations that the shards were balanced by
     is_partial: bool = False  # it left out some of its shard's tests
+    needs_proof: bool = False  # each result must earn `device`; the first release gave it to all
+    cases: Cases = field(default_factory=Cases)  # what a shard found, before it took its part
 
     @property
     def source(self) -> tuple[str, str]:

@@ -39,6 +39,22 @@ class Shard:
 
 
 @dataclass(frozen=True)
+class Cases:
+    """Digests of the tests that a shard has collected. Shards must agree on them."""
+
+    ids: str = ""
+    in_order: str = ""  # of the parameters behind the ids
+    in_any_order: str = ""
+
+    def conflict_with(self, other: Cases) -> bool:
+        """Parameters may hold a time or a path, so they matter only if they are just shuffled."""
+        if not (self.ids and other.ids):
+            return False
+        is_shuffled = self.in_any_order == other.in_any_order and self.in_order != other.in_order
+        return self.ids != other.ids or is_shuffled
+
+
+@dataclass(frozen=True)
 class Share:
     """The tests that fall to one shard: by their ids and the record, not by what else there is."""
 

@@ -77,6 +77,14 @@ class Evidence(Word):
     UNVERIFIED = "unverified"
 
 
+class Proof(Word):
+    """How it is known that a test used the device. The strongest comes first."""
+
+    LAUNCH = "launch"
+    MEMORY = "memory"
+    PROCESS = "process"
+
+
 class CannotRun(Exception):
     """An environment cannot run. Its column shows the state and the reason."""
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from kernelgrid.model.facts import Facts
 from kernelgrid.model.known_failures import Known
 from kernelgrid.model.results import Attempt
 from kernelgrid.model.runs import Run
 from kernelgrid.model.scope import Scope
+from kernelgrid.model.shards import Cases
 from kernelgrid.model.words import State, Word
 
 FORMAT = 2
@@ -112,6 +114,36 @@ class Configured(Event):
     maxfail: int = 0
     junitxml: str = ""
     runs_on_each_worker: bool = False
+    has_unasked_workers: bool = False  # by `workers = "auto"` alone
+
+
+@dataclass(frozen=True)
+class WorkersRefused(Event):
+    """xdist's controller leaves before any test has begun."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Restarted(Event):
+    """Something went wrong in unasked workers. What one process now finds will stand."""
+
+
+@dataclass(frozen=True)
+class Quoted(Event):
+    """A part of a process's log is pytest's own summary."""
+
+    pid: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Observed(Event):
+    """Where a command's kernels ran, in one round."""
+
+    facts: Facts
+    round: int
 
 
 @dataclass(frozen=True)
@@ -136,6 +168,10 @@ class Collected(Event):
     tests: tuple[str, ...]
     scope: Scope | None = None  # None where it only resumes or retries
     paths: Mapping[str, str] = field(default_factory=dict)  # arguments, as seen from the root
+    cases: tuple[str, ...] = ()  # a digest of the parameters of each test
+    of_all_shards: Cases = field(default_factory=Cases)
+    renamed: Mapping[str, str] = field(default_factory=dict)  # random cases, by the id they had
+    why_one_process: str = ""
 
 
 @dataclass(frozen=True)

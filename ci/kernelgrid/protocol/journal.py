@@ -66,6 +66,9 @@ class Journal:
         self._offset += len(whole_lines)
         return list(map(decode, entries(whole_lines)))
 
+    def skip_to_end(self) -> None:
+        self._offset = os.fstat(self._fd).st_size
+
     def rewind(self) -> None:
         self._offset = 0
 

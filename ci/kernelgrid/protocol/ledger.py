@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
+from itertools import zip_longest
 
+from kernelgrid.base.files import digest
 from kernelgrid.base.wording import join_distinct, shell_word
 from kernelgrid.model.known_failures import KnownFailures
 from kernelgrid.model.results import Attempt, Record, Result, after_retry, worst
 from kernelgrid.model.runs import NO_RUN, Run
 from kernelgrid.model.scope import Scope
+from kernelgrid.model.shards import Cases
 from kernelgrid.model.test_ids import ARGUMENTS, WHOLE_SUITE
 from kernelgrid.model.words import Evidence, State, Status
 from kernelgrid.protocol import events
 from kernelgrid.protocol.events import Event, Finished, StepKind
 from kernelgrid.protocol.journal import ENVIRONMENT
 
+_MOST_REMARKS = 5
 _UNCONFIRMED = "the machine has the device, but no SDK here could confirm that it sees it"
 
 
@@ -47,11 +51,13 @@ class SuiteLedger:
         self.known = known
         self.tries: dict[str, list[Finished]] = {}
         self.failures: dict[str, Attempt] = {}  # what has gone wrong, known failures aside
-        self.collected: dict[str, None] = {}  # an ordered set
+        self.collected: dict[str, str] = {}  # the case of each test
+        self.of_all_shards = Cases()
+        self.set_aside: dict[str, list[Attempt]] = {}  # failures in unasked workers
         self.scope: Scope | None = None  # None until pytest has collected; a command never does
         self.paths: dict[str, str] = {}
         self.options = events.Configured()
-        self.remarks: list[str] = []
+        self.remarks: dict[str, None] = {}  # an ordered set, since every process makes its own
         self.stopped = ""
         self.done: events.Done | None = None
 
@@ -60,13 +66,23 @@ class SuiteLedger:
             case Finished():
                 self._add_attempt(event)
             case events.Collected(scope=Scope()):
-                self.collected = dict.fromkeys(event.tests)
+                self.collected = dict(zip_longest(event.tests, event.cases, fillvalue=""))
+                self.of_all_shards = event.of_all_shards
                 self.scope = event.scope
                 self.paths = dict(event.paths)
+            case events.Collected() if event.renamed:
+                cases = dict(zip(event.tests, event.cases, strict=True)) | self.collected
+                tests = (event.renamed.get(test, test) for test in self.collected)
+                self.collected = {test: cases[test] for test in tests}
+            case events.Observed():
+                self._add_evidence(event)
+            case events.Restarted():
+                self.set_aside = {test: [attempt] for test, attempt in self.failures.items()}
+                self.tries, self.failures, self.stopped = {}, {}, ""
             case events.Configured():
                 self.options = event
-            case events.Remarked():
-                self.remarks.append(f"{self.name}: {event.text}")
+            case events.Remarked() if len(self.remarks) < _MOST_REMARKS:
+                self.remarks[f"{self.name}: {event.text}"] = None
             case events.Stopped():
                 self.stopped = self.stopped or event.reason
             case events.Done():
@@ -82,6 +98,13 @@ class SuiteLedger:
             self.failures[event.test] = latest
         else:
             self.failures.pop(event.test, None)
+
+    def _add_evidence(self, event: events.Observed) -> None:
+        for tries in self.tries.values():
+            for index, one in enumerate(tries):
+                if one.round == event.round:
+                    attempt = replace(one.attempt, facts=one.attempt.facts | event.facts)
+                    tries[index] = replace(one, attempt=attempt)
 
     @property
     def unfinished(self) -> list[str]:
@@ -100,7 +123,8 @@ class SuiteLedger:
         missing = Result(Status.MISSING, f"not run: {reason}", run=run)
         results = dict.fromkeys(self.collected, missing)
         for test, tries in self.tries.items():
-            result = Result.of(outcome(tries), run, [one.attempt for one in tries])
+            attempts = [*self.set_aside.get(test, ()), *(one.attempt for one in tries)]
+            result = Result.of(outcome(tries), run, attempts)
             results[test] = self.known.apply(self.name, test, result)
         if not self.done and not self.unfinished:
             cut_short = Result(Status.MISSING, f"not finished: {interruption}", run=run)
@@ -148,6 +172,8 @@ class RunLedger:
             command=self._command(),
             reason=join_distinct("; ", [self.run.reason, *remarks]),
             is_partial=self._is_partial(),
+            needs_proof=self.opened.run.evidence is Evidence.DEVICE,
+            cases=self._cases(),
         )
         if not self.is_done:
             run = replace(run, state=State.INTERRUPTED, reason=interruption)
@@ -161,6 +187,14 @@ class RunLedger:
         paths = {word: path for one in self.suites.values() for word, path in one.paths.items()}
         arguments = [paths.get(word, word) for word in self.opened.arguments]
         return " ".join(map(shell_word, [*self.opened.launcher, "--", *arguments]))
+
+    def _cases(self) -> Cases:
+        found = [
+            astuple(suite.of_all_shards) for _, suite in sorted(self.suites.items()) if suite.scope
+        ]
+        if self.run.shard.count == 1 or not all(ids for ids, _, _ in found):
+            return Cases()
+        return Cases(*map(digest, zip(*found, strict=True)))
 
     def _is_partial(self) -> bool:
         return self.run.is_partial or any(

@@ -32,6 +32,8 @@ class SuitePlan:
     fail_on: str
     cases: str
     junit: str
+    fail_on_thread_error: bool
+    fail_on_returned_false: bool
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Plan:
+    env: str
     journal: str  # the environment's
     locks: str  # for this project's cores; devices are locked for the whole machine
     suites: list[SuitePlan]  # longest first
@@ -60,10 +63,18 @@ class Plan:
     devices: list[Device]
     cores: int  # this run's share of the machine
     jobs: int | None
+    claims_device: bool
+    probe: str
+    is_confirmed: bool = True  # the supervisor finds out whether an SDK sees the device
 
     @functools.cached_property
     def known_failures(self) -> KnownFailures:
         return KnownFailures(self.known)
+
+    @property
+    def needs_proof(self) -> bool:
+        """Whether tests are observed. On a device that nothing confirms, only a probe counts."""
+        return self.claims_device and (self.is_confirmed or bool(self.probe))
 
     def dumps(self) -> str:
         return json.dumps(self, default=to_plain)
@@ -81,6 +92,7 @@ class Job:
     slots: list[Variables] = field(default_factory=list)  # one for each worker
     round: int = 0  # how many of the suite's `retries` have begun
     todo: list[str] | None = None  # None: whatever is collected
+    cases: dict[str, str] = field(default_factory=dict)  # by id, as they were first collected
     broken: list[str] = field(default_factory=list)  # files that must not be imported again
     failures: int = 0  # so far, for the user's --maxfail
     allow_workers: bool = True
@@ -88,6 +100,9 @@ class Job:
     @property
     def journal(self) -> str:
         return self.suite.journal if self.suite else self.plan.journal
+
+    def worker_log(self, slot: int) -> str:
+        return f"{self.log}.{slot}"
 
     def save(self, path: Path) -> None:
         path.write_text(json.dumps(self, default=to_plain))

@@ -10,6 +10,7 @@ from kernelgrid.model.column import Column
 from kernelgrid.model.device import Device
 from kernelgrid.model.known_failures import Known
 from kernelgrid.model.shards import Share
+from kernelgrid.model.words import Evidence
 from kernelgrid.protocol.journal import ENVIRONMENT
 from kernelgrid.protocol.plan import Choice, Plan, SuitePlan
 from kernelgrid.running import scheduling
@@ -33,6 +34,7 @@ def make_plan(
     names = sorted(journals.ledger.suites, key=lambda name: -scheduling.seconds(timings, name))
     addopts = "" if "PYTEST_ADDOPTS" in env.env else os.environ.get("PYTEST_ADDOPTS", "")
     return Plan(
+        env=request.env,
         journal=journals.journals[ENVIRONMENT].address,
         locks=str(request.state_folder / "locks"),
         suites=[_suite_plan(project, request, journals, name, timings) for name in names],
@@ -47,6 +49,8 @@ def make_plan(
         devices=devices,
         cores=max(1, machine_cores() // 2) if request.beside_others else machine_cores(),
         jobs=request.jobs,
+        claims_device=env.claimed_evidence is Evidence.DEVICE,
+        probe=env.probe or "",
     )
 
 
@@ -56,8 +60,9 @@ def _suite_plan(
     suite = project.suites[name]
     workers = suite.workers if isinstance(suite.workers, int) else None
     is_one_test = request.only and not any("*" in pattern for pattern in request.only)
-    is_short = workers is None and not scheduling.is_worth_workers(timings, name)
-    if suite.command or is_one_test or is_short:
+    arguments = [*(suite.pytest or ()), *request.pytest_args]
+    is_asked = workers or any(word.startswith(("-n", "--numprocesses")) for word in arguments)
+    if suite.command or is_one_test or not (is_asked or scheduling.may_have_workers(timings, name)):
         workers = 1
     return SuitePlan(
         name=name,
@@ -71,4 +76,6 @@ def _suite_plan(
         fail_on=suite.fail_on,
         cases=suite.cases,
         junit=suite.junit,
+        fail_on_thread_error=suite.fail_on_thread_error,
+        fail_on_returned_false=suite.fail_on_returned_false,
     )

@@ -28,7 +28,7 @@ from kernelgrid.model.runs import Run
 from kernelgrid.model.test_ids import WHOLE_SUITE, full_name
 from kernelgrid.model.words import CannotRun, State
 from kernelgrid.protocol import events
-from kernelgrid.protocol.ledger import RunLedger
+from kernelgrid.protocol.ledger import RunLedger, SuiteLedger
 from kernelgrid.protocol.plan import Plan
 from kernelgrid.running import provenance, scheduling
 from kernelgrid.running.interrupts import Interrupts
@@ -222,10 +222,15 @@ def _environment(project: Project, request: Request) -> Environment:
 
 def _complete_users_xml(ledger: RunLedger, record: Record) -> None:
     """pytest's own --junitxml holds only what its last process saw, or is stale."""
+    writers: dict[str, list[SuiteLedger]] = {}
     for name, suite in ledger.suites.items():
-        is_complete = suite.done and suite.done.ran_in_one_process
-        if suite.options.junitxml and not is_complete and record.suites.get(name):
-            write_all({Path(suite.options.junitxml): document([(column_of([record]), name)])})
+        if suite.options.junitxml and record.suites.get(name):
+            writers.setdefault(suite.options.junitxml, []).append(suite)
+    for path, suites in writers.items():
+        is_complete = len(suites) == 1 and suites[0].done and suites[0].done.ran_in_one_process
+        if not is_complete:
+            column = column_of([record])
+            write_all({Path(path): document((column, suite.name) for suite in suites)})
 
 
 def is_ci() -> bool:

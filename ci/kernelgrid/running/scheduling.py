@@ -40,6 +40,9 @@ def seconds(timings: Column, suite: str) -> float:
     return math.inf if tests is None else sum(result.seconds for result in tests.values())
 
 
-def is_worth_workers(timings: Column, suite: str) -> bool:
-    count = len(timings.suites.get(suite, ()))
-    return seconds(timings, suite) >= _WORKERS_START + count * _WORKERS_EACH
+def may_have_workers(timings: Column, suite: str) -> bool:
+    """Unasked, only if it was slow and had nothing bad, since a failure is checked without them."""
+    results = timings.suites.get(suite, {}).values()
+    if not results or any(result.status.is_bad for result in results):
+        return False
+    return seconds(timings, suite) >= _WORKERS_START + len(results) * _WORKERS_EACH

@@ -17,7 +17,7 @@ from kernelgrid.model.facts import ERROR_MAP, NAMED_SCALES, Facts, Figure, Scale
 from kernelgrid.model.results import Attempt, Result
 from kernelgrid.model.runs import Run, unrecorded_run
 from kernelgrid.model.test_ids import ONLY_OPTION
-from kernelgrid.model.words import Evidence, State, Status
+from kernelgrid.model.words import Evidence, Proof, State, Status
 from kernelgrid.storage.own_files import place_for
 
 FORMAT = 1
@@ -74,6 +74,8 @@ class Outcome(TypedDict):
     attempts: NotRequired[list[Try]]
     listed_status: NotRequired[Status]
     evidence: NotRequired[Evidence]
+    proof: NotRequired[Proof]
+    kernels: NotRequired[list[str]]
     run: NotRequired[str]
     commit: NotRequired[str]
     outdated: NotRequired[bool]
@@ -147,6 +149,10 @@ def _outcome(finding: Finding) -> Outcome:
         outcome["listed_status"] = result.listed_status
     if column.evidence_of(result) is not column.evidence:
         outcome["evidence"] = column.evidence_of(result)
+    if result.facts.proof:
+        outcome["proof"] = result.facts.proof
+    if result.facts.kernels:
+        outcome["kernels"] = list(result.facts.kernels)
     if result.run.id != column.last_run.id:
         outcome["run"] = result.run.id
     if result.run.commit and result.run.source != column.last_run.source:
@@ -223,7 +229,7 @@ def _column(name: str, env: Environment, outcomes: list[tuple[str, str, Outcome]
         if run_id not in by_id:
             by_id[run_id] = unrecorded_run(run_id, runs[0])
             runs.append(by_id[run_id])
-        suites.setdefault(suite, {})[test] = _result(outcome, by_id[run_id])
+        suites.setdefault(suite, {})[test] = _result(outcome, by_id[run_id], env["evidence"])
     return Column(tuple(runs), suites, tuple(map(in_full, env.get("left_out", ()))))
 
 
@@ -243,7 +249,7 @@ def _only_run(name: str, env: Environment, outcomes: list[tuple[str, str, Outcom
     )
 
 
-def _result(outcome: Outcome, run: Run) -> Result:
+def _result(outcome: Outcome, run: Run, of_column: Evidence) -> Result:
     named = {
         key: str(value) for key, value in outcome.items() if key in (*NAMED_SCALES, *_NAMED_TEXTS)
     }
@@ -255,7 +261,13 @@ def _result(outcome: Outcome, run: Run) -> Result:
         outcome["status"],
         printable(outcome.get("message", "")),
         seconds=outcome.get("seconds", 0),
-        facts=facts | Facts({}, scales, outcome.get("evidence")),
+        facts=replace(
+            facts,
+            scales=scales,
+            evidence=outcome.get("evidence", of_column),
+            proof=outcome.get("proof"),
+            kernels=tuple(outcome.get("kernels", ())),
+        ),
         run=run,
         attempts=tuple(Attempt(**one) for one in outcome.get("attempts", ())),
         listed_status=outcome.get("listed_status"),

@@ -50,7 +50,10 @@ def _summary(column: Column, cell: Cell) -> str:
     }
     if not (counts["bad"] or counts["passed"] or counts["outdated"]):
         return "nothing passed"
-    words = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+    parts = {word: f"{count} {word}" for word, count in counts.items() if count}
+    if cell.summary(column):
+        return ", ".join({**parts, "passed": cell.summary(column)}.values())
+    words = ", ".join(parts.values())
     shown = {kind.evidence for kind in cell.kinds if kind.status.is_good} or {column.evidence}
     return f"{words} · {' + '.join(evidence for evidence in Evidence if evidence in shown)}"
 

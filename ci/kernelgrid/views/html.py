@@ -144,6 +144,10 @@ def _figures(result: Result) -> tuple[tuple[str, str], ...]:
         figure = result.facts.figure(name)
         if name != ERROR_MAP and not (name == BUDGET and figure):
             pairs.append((name, f"{text} {figure.unit}".rstrip() if figure else text))
+    if result.facts.proof:
+        pairs.append(("proof of the device", result.facts.proof))
+    if result.facts.kernels:
+        pairs.append(("kernels launched", ", ".join(result.facts.kernels)))
     if result.listed_status:
         pairs.append(("status, were it not listed", result.listed_status))
     return tuple(pairs)
@@ -165,6 +169,7 @@ def _column(matrix: Matrix, column: Column, places: _Places, notes: _Notes) -> d
         "driver": column.driver,
         "versions": column.last_run.sdk_versions,
         "earlier": matrix.staleness_note(column),
+        "summary": total.summary(column),
         "passes": total.passes,
         "passesOnDevice": total.count(Verdict.DEVICE),
         "outdated": total.count(Verdict.OUTDATED),

@@ -104,6 +104,8 @@ def _evidence(column: Column) -> str:
 
 def _remarks(matrix: Matrix) -> Iterator[str]:
     for column in matrix.reported:
+        if summary := matrix.totals[column.name].summary(column):
+            yield f"{text(column.name)}: {summary}"
         if column.state is not State.RAN or column.reason:
             yield f"{text(column.name)}, {column.state}: {text(column.reason)}"
         if note := matrix.staleness_note(column):

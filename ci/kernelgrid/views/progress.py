@@ -68,7 +68,7 @@ class Display:
             case events.Started():
                 self._begin(suite)
             case events.Remarked():
-                self._remark(f"{suite.name}: {event.text}")
+                self._show_remarks(suite)
             case events.Busy() if event.step.test:
                 self._running[suite.name].current = event.step.test
             case events.Finished(is_rerun=False):
@@ -101,10 +101,11 @@ class Display:
         if self._bars.disable:
             self.say(f"{suite.name}: started")
 
-    def _remark(self, text: str) -> None:
-        if text not in self._remarks:  # every process of a suite makes it
-            self._remarks.add(text)
-            self.say(text)
+    def _show_remarks(self, suite: SuiteLedger) -> None:
+        for remark in suite.remarks:
+            if remark not in self._remarks:
+                self._remarks.add(remark)
+                self.say(remark)
 
     def _end(self, suite: SuiteLedger, done: events.Done) -> None:
         if suite.name in self._running:

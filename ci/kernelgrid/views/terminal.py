@@ -155,7 +155,9 @@ def _show_column(matrix: Matrix, column: Column, key: str) -> None:
 
     reasons = Counter((result.status, result.message) for result in _worth_a_reason(column, cell))
     lines = [f"{n} {status}: {why}" for (status, why), n in reasons.most_common(_MOST_REASONS)]
-    for text in filter(None, [column.reason, matrix.staleness_note(column), *lines]):
+    for text in filter(
+        None, [cell.summary(column), column.reason, matrix.staleness_note(column), *lines]
+    ):
         show(text, indent=4)
 
 

@@ -13,6 +13,7 @@ OnDevice = fake_device.install("cuda")
 FAULT = os.environ.get("DOUBLE_FAULT")
 torch.version.hip = "7.2"
 torch.cuda.is_available = lambda: True
+torch.cuda.memory_stats = lambda: {"allocation.all.allocated": len(fake_device.copies)}
 torch.cuda.synchronize = lambda device=None: None
 torch.cuda.get_device_properties = lambda i: types.SimpleNamespace(gcnArchName=get_gfx_runtime())
 

@@ -12,9 +12,9 @@ def run_on(project):
     machines.neuron(project, "Trn1", chips=1, cores=2)
     project.write("tests/test_a.py", "def test_a(): pass")
 
-    def run(vendor, code):
+    def run(vendor, code, **variables):
         project.configure(env=f'hardware = {{ vendor = "{vendor}" }}\npythonpath = ["sdk"]')
-        project.run(code=code)
+        project.run(code=code, **variables)
         return project.column()
 
     return run
@@ -41,8 +41,17 @@ def test_an_sdk_that_does_not_see_the_device_is_a_mismatch(project, run_on, vend
     assert project.matrix["results"] == {}
 
 
+@pytest.mark.parametrize(("fault", "reason"), [("no-code", "no kernel image"), ("zeros", "[0.0, ")])
+def test_a_device_that_cannot_compute_is_one_mismatch(project, run_on, fault, reason):
+    machines.gpu_torch(project, cuda="13.0")
+    column = run_on("cuda", code=3, DOUBLE_FAULT=fault)
+    assert column["state"] == "mismatch"
+    assert reason in column["reason"]
+
+
 def test_a_confirmed_device_is_evidence(project, run_on):
     machines.gpu_torch(project, hip="7.2", gcn="gfx1250:xnack-")
+    project.write("tests/test_a.py", "import torch\ndef test_a(): torch.tensor([1], 'cuda')")
     column = run_on("rocm", code=0)
     assert [column[key] for key in ("evidence", "chip", "driver")] == [
         "device",
@@ -53,7 +62,9 @@ def test_a_confirmed_device_is_evidence(project, run_on):
 
 @pytest.mark.parametrize(("target", "code"), [("NEURON", 0), ("CPU", 3)])
 def test_torch_xla_must_target_neuron(project, run_on, target, code):
-    for name in ("torch.py", "torch_neuronx.py", "torch_xla/__init__.py"):
+    machines.gpu_torch(project)
+    project.write("sdk/torch_xla/core/xla_model.py", "def xla_device(): return 'xla'")
+    for name in ("torch_neuronx.py", "torch_xla/__init__.py"):
         project.write(f"sdk/{name}")
     project.write("sdk/torch_xla/runtime.py", f"def device_type(): return {target!r}")
     assert run_on("neuron", code)["state"] == ("mismatch" if code else "ran")
@@ -63,6 +74,7 @@ def test_without_any_sdk_to_ask_the_device_is_not_claimed(project, run_on):
     project.configure(env='hardware = { vendor = "neuron" }')
     project.kernelgrid("run", "cpu")
     assert project.column()["evidence"] == "unverified"
+    assert "1 passed unverified" in project.kernelgrid("report", "--require", "cpu")
 
 
 def test_doctor(project):

@@ -50,11 +50,11 @@ def test_only_a_pass_on_the_device_looks_like_one(project):
     badges = {p.stem: ElementTree.parse(p) for p in project.root.glob("reports/badges/*.svg")}
     assert {tree.findtext("{*}title") for tree in badges.values()} == {
         None,
-        "real: 1 passed · device",
-        "half: 2 passed · device + host",
+        "real: 1 passed on the device",
+        "half: 1 passed on the device, 1 on the host",
         "sim: 1 passed · simulator",
         "idle: nothing passed",
-        "../<bad>: 1 bad, 1 passed · device",
+        "../<bad>: 1 bad, 1 passed on the device",
     }
     assert [
         name for name, tree in badges.items() if tree.find(".//*[@fill='#1a7f37']") is not None

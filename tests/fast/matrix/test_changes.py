@@ -9,7 +9,7 @@ from kernelgrid.matrix.matrix import Matrix
 from kernelgrid.matrix.merge import merge
 from kernelgrid.matrix.news import describe
 from kernelgrid.model.facts import Better, Facts, Scale
-from support.records import column, matrix, passed, record
+from support.records import column, matrix, passed, proven, record
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,9 @@ from support.records import column, matrix, passed, record
         ("passed", None, "regression"),
         ("flaky", "missing", "regression"),
         ("xfailed", "crashed", "regression"),
-        ("passed", passed(device="cpu"), "regression"),
+        (proven(), passed(device="cpu"), "regression"),
+        (proven(), proven(), None),
+        ("passed", passed(device="cpu"), None),  # that device had no proof
         ("failed", "passed", "fix"),
         ("xfailed", "xpassed", "fix"),
         ("unsupported", "passed", "fix"),

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from kernelgrid.junit.read import read
 from kernelgrid.matrix.merge import merge
 from kernelgrid.model.results import each_result
-from kernelgrid.model.shards import Shard
+from kernelgrid.model.shards import Cases, Shard
 from kernelgrid.model.words import Status
 from kernelgrid.storage.junit_writer import merged
 from support.records import foreign, record
@@ -63,12 +63,16 @@ def test_a_lost_shard_shows_until_it_arrives():
     [
         ({"split": "another"}, {"split": "error"}),
         ({"versions": {"nki": "0.7"}}, {"versions": "error"}),
+        ({"cases": Cases("other ids", "x", "y")}, {"cases": "error"}),
+        ({"cases": Cases("ids", "shuffled", "all")}, {"cases": "error"}),
+        ({"cases": Cases("ids", "with", "a timestamp")}, {}),
         ({"state": "no-device"}, {"shard 2/2": "missing"}),
         ({"driver": "another", "setup": "another"}, {}),
     ],
 )
 def test_shards_that_do_not_belong_together(other, fault):
     same = {"split": "one", "setup": "one", "sdk": ("nki",), "versions": {"nki": "0.6"}}
+    same["cases"] = Cases("ids", "in order", "all")
     found = statuses(shard("1/2", {"a": "passed"}, **same), shard("2/2", {}, **same | other))
     assert found == {"a": "passed"} | fault
 

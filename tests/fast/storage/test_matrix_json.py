@@ -1,6 +1,7 @@
 """matrix.json and its published schema."""
 
 import json
+from dataclasses import replace
 
 import jsonschema
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import given, settings
 from kernelgrid.matrix.matrix import Matrix
 from kernelgrid.matrix.merge import merge
 from kernelgrid.model.facts import NAMED_SCALES
-from kernelgrid.model.words import Status
+from kernelgrid.model.words import Proof, Status
 from kernelgrid.storage import matrix_json
 from support.records import passed, record, result
 from support.scratch import RELEASED, REPOSITORY, released_matrix
@@ -31,6 +32,8 @@ def test_the_published_schema_describes_what_is_written():
     )
     same = {"command": "nox --", "evidence": "device", "setup": "one"}
     described = dict.fromkeys(["reason", "commit", "vendor", "chip", "driver"], "x")
+    seen = replace(everything.facts, proof=Proof.LAUNCH, kernels=("add",))
+    everything = replace(everything, facts=seen)
     records = [
         record("gpu", {"a": "passed"}, id="first", started="1", setup="another"),
         record("gpu", {"a": everything}, id="second", started="2", commit="old", **same),

@@ -5,20 +5,25 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Generator
+from dataclasses import replace
 
 import pytest
 
 from kernelgrid import Unsupported
+from kernelgrid.base.files import digest
 from kernelgrid.base.logs import find_line
 from kernelgrid.model.results import Attempt
-from kernelgrid.model.test_ids import WHOLE_SUITE
+from kernelgrid.model.shards import Cases
+from kernelgrid.model.test_ids import WHOLE_SUITE, row_name
 from kernelgrid.model.words import Status
 from kernelgrid.protocol.events import Collected, Remarked, StepKind
 from kernelgrid.protocol.plan import Job
+from kernelgrid.runner.plugin.cases import case_of, pair_up
 from kernelgrid.runner.plugin.naming import Names
 from kernelgrid.runner.plugin.pytest_reports import captured, failure_message, skip_reason
 from kernelgrid.runner.plugin.recorder import Recorder
 from kernelgrid.runner.plugin.selection import Selection, runs_nothing
+from kernelgrid.runner.plugin.workers import why_one_process
 
 
 class Collection:
@@ -29,6 +34,7 @@ class Collection:
         self._recorder = recorder
         self._names = names
         self._selection = selection
+        self._renamed: dict[str, str] = {}
         self._read: list[str] = []
         self._unread = list(job.broken)
 
@@ -113,12 +119,33 @@ class Collection:
         yield
         id_of = self._names.id_of
         if self._job.todo is None:
-            chosen = self._selection.choose({*map(id_of, items), *self._names.ids.values()})
+            tests = self._selection.choose({*map(id_of, items), *self._names.ids.values()})
+            chosen = {item for item in items if id_of(item) in tests}
         else:
-            chosen = set(self._job.todo)
-        if dropped := [item for item in items if id_of(item) not in chosen]:
-            items[:] = [item for item in items if id_of(item) in chosen]
+            chosen = self._resume(items, set(self._job.todo))
+        if dropped := [item for item in items if item not in chosen]:
+            items[:] = [item for item in items if item in chosen]
             config.hook.pytest_deselected(items=dropped)
+
+    def _resume(self, items: list[pytest.Item], todo: set[str]) -> set[pytest.Item]:
+        """The items that stand for `todo`. Each gets the id that its case had at first."""
+        first = self._job.cases
+        rows = set(map(row_name, todo))
+        by_id = {self._names.id_of(item): item for item in items}
+        here = {test: case_of(item) for test, item in by_id.items() if row_name(test) in rows}
+        chosen = set()
+        for test, old in pair_up(here, first).items():
+            if old not in todo:
+                continue
+            if here[test] != first[old] and self._job.round:
+                self._recorder.add(Remarked(f"{old} is not retried, since its case has changed"))
+                continue
+            chosen.add(by_id[test])
+            if here[test] == first[old] or test in first:
+                self._names.ids[by_id[test]] = old
+            else:
+                self._renamed[old] = test
+        return chosen
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -127,9 +154,20 @@ class Collection:
             return  # collection was cut short; pytest calls this hook on its way out
         items = [] if runs_nothing(session.config) else session.items
         tests = tuple(map(self._names.id_of, items))
-        if self._job.todo is not None:
-            self._recorder.add(Collected(tests))
-            return
-        left_out = list(set(self._names.ids.values()).difference(tests))
-        scope = self._selection.scope(session.config, left_out, self._read, self._unread)
-        self._recorder.add(Collected(tests, scope, self._selection.paths))
+        collected = Collected(tests, cases=tuple(map(case_of, items)), renamed=self._renamed)
+        if self._recorder.is_worker:
+            collected = replace(collected, why_one_process=why_one_process(items))
+        if self._job.todo is None:
+            left_out = list(set(self._names.ids.values()).difference(tests))
+            scope = self._selection.scope(session.config, left_out, self._read, self._unread)
+            collected = replace(
+                collected, scope=scope, paths=self._selection.paths, of_all_shards=self._all_cases()
+            )
+        self._recorder.add(collected)
+
+    def _all_cases(self) -> Cases:
+        if self._job.plan.share.shard.count == 1:
+            return Cases()
+        cases = sorted((test, case_of(item)) for item, test in self._names.ids.items())
+        by_row = sorted((row_name(test), case) for test, case in cases)
+        return Cases(digest([test for test, _ in cases]), digest(cases), digest(by_row))

@@ -12,6 +12,7 @@ import pytest
 from kernelgrid.base.redact import Redactor
 from kernelgrid.base.text import printable
 from kernelgrid.model.test_ids import UniqueIds
+from kernelgrid.runner.plugin.cases import without_addresses
 
 _FILES_AND_FOLDERS = (pytest.File, pytest.Session, getattr(pytest, "Directory", pytest.Package))
 
@@ -45,7 +46,7 @@ class Names:
             if isinstance(part, _FILES_AND_FOLDERS):
                 break
             names.insert(0, part.name)
-        return printable("::".join([self.place_of(node.path), *names]))
+        return printable(without_addresses("::".join([self.place_of(node.path), *names])))
 
     def place_of(self, path: Path) -> str:
         """How ids spell a file or a folder."""

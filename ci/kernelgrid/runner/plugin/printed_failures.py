@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-import re
-from collections.abc import Generator, Iterator
+import logging
+import unittest
+from collections.abc import Callable, Generator
+from typing import Any
 
 import pytest
 
+from kernelgrid import Unsupported
 from kernelgrid.base.logs import LineReader, find_line, read_ends
 from kernelgrid.base.text import OUTPUT_CAP, clip, shorten
+from kernelgrid.model.results import Attempt
+from kernelgrid.model.test_ids import WHOLE_SUITE
+from kernelgrid.model.words import Status
+from kernelgrid.protocol.events import Quoted, StepKind
 from kernelgrid.runner.plugin.pytest_reports import is_subtest
 from kernelgrid.runner.plugin.recorder import Recorder
 
 _Phase = Generator[None, None, None]
-# As in "WARNING  name:file.py:12 ". The bounds keep it quick on a long line.
-_LOG_PREFIX = re.compile(r"^\S{1,40} +\S{1,200}:[^\s:]{1,200}:\d+ ", re.MULTILINE)
+# The methods with which pytest itself reports on tests, and quotes what they printed.
+_SUMMARIES = (
+    *("summary_errors", "summary_failures", "summary_xfailures", "summary_warnings"),
+    *("summary_passes", "summary_xpasses", "short_test_summary", "summary_stats"),
+)
 
 
 class PrintedFailures:
@@ -25,6 +36,47 @@ class PrintedFailures:
         self._is_in_test = False  # never so in xdist's controller, which runs none
         self._output: list[str] = []
         self._fail_line: str | None = None
+        self._logged_elsewhere: str | None = None  # outside any test
+        self._make_record = logging.getLogRecordFactory()
+        if fail_on:
+            logging.setLogRecordFactory(self._read_record)
+
+    def _read_record(self, *args: Any, **kwargs: Any) -> logging.LogRecord:
+        """Search each message itself, whatever format, logger and handler it has."""
+        record = self._make_record(*args, **kwargs)
+        with contextlib.suppress(Exception):  # a handler reports a message that cannot be made
+            line = find_line(self._fail_on, [record.getMessage()])
+            if self._is_in_test:
+                self._fail_line = self._fail_line or line
+            else:
+                self._logged_elsewhere = self._logged_elsewhere or line
+        return record
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+        for name in _SUMMARIES:
+            if reporter and hasattr(reporter, name):
+                setattr(
+                    reporter,
+                    name,
+                    functools.partial(self._quote, reporter, getattr(reporter, name)),
+                )
+
+    def _quote(self, reporter: Any, summarise: Callable[[], None]) -> None:
+        """Say where one of pytest's summaries lies in the log."""
+        reporter.flush()
+        start = self._recorder.log_size()
+        summarise()
+        reporter.flush()
+        if self._recorder.log_size() > start:
+            self._recorder.add(Quoted(self._recorder.pid, start, self._recorder.log_size()))
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_unconfigure(self) -> None:
+        if self._logged_elsewhere:
+            fault = Attempt(Status.FAILED, f"logged outside any test: {self._logged_elsewhere}")
+            self._recorder.finish(StepKind.IDLE, WHOLE_SUITE, fault)
 
     def take_output(self) -> str:
         """All that the last attempt has printed. The next one starts afresh."""
@@ -56,7 +108,7 @@ class PrintedFailures:
         """Search and keep some captured text. Returns as much of it as pytest is to see."""
         if not text:
             return text
-        self._fail_line = self._fail_line or find_line(self._fail_on, _spellings(text))
+        self._fail_line = self._fail_line or find_line(self._fail_on, [text])
         self._output.append(shorten(text))
         if len(text) <= OUTPUT_CAP:
             return text
@@ -79,7 +131,7 @@ class PrintedFailures:
         start = self._recorder.log_size()
         try:
             yield
-        except pytest.skip.Exception:
+        except (pytest.skip.Exception, unittest.SkipTest, Unsupported):
             self._read_log(start)
             self._fail_if_printed()
             raise
@@ -104,9 +156,3 @@ class PrintedFailures:
         line, self._fail_line = self._fail_line, None
         if line:
             pytest.fail(f"printed: {shorten(line)}", pytrace=False)
-
-
-def _spellings(text: str) -> Iterator[str]:
-    yield text
-    if _LOG_PREFIX.match(text):  # a captured log: try its messages alone, too
-        yield _LOG_PREFIX.sub("", text)

@@ -10,6 +10,8 @@ import pytest
 
 from kernelgrid.base.syscalls import real
 from kernelgrid.model.results import Attempt
+from kernelgrid.model.test_ids import WHOLE_SUITE
+from kernelgrid.model.words import Status
 from kernelgrid.protocol.events import Busy, Event, Finished, Step, StepKind, Stopped
 from kernelgrid.protocol.journal import Journal
 from kernelgrid.protocol.plan import Job
@@ -24,24 +26,24 @@ class Recorder:
         self.log = os.dup(2)  # where output goes that pytest does not capture
         self.journal = Journal(job.journal)
         self._round = job.round
-        self._pid = os.getpid()
+        self.pid = os.getpid()
         if is_worker:
             os.dup2(2, 1)  # xdist would discard it, and with it any line that says FAIL
         offer_stack(self.log)
         self.begin(StepKind.START)
 
     def add(self, event: Event) -> None:
-        if real.getpid() == self._pid:  # not from a fork, such as pytest-forked's
+        if real.getpid() == self.pid:  # not from a fork, such as pytest-forked's
             self.journal.add(event)
 
     def begin(self, kind: StepKind, test: str = "", code: int = 0) -> None:
         self._step = Step(kind, test, code, self.log_size(), self.is_worker)
-        self.add(Busy(self._pid, self._step))
+        self.add(Busy(self.pid, self._step))
 
     def mark_shared(self, is_shared: bool) -> None:
         """Say that the running test begins, or ends, the teardown of a shared fixture."""
         if self._step.kind is StepKind.TEST:
-            self.add(Busy(self._pid, replace(self._step, is_shared=is_shared)))
+            self.add(Busy(self.pid, replace(self._step, is_shared=is_shared)))
 
     def finish(
         self,
@@ -52,9 +54,15 @@ class Recorder:
         is_rerun: bool = False,
         is_shared: bool = False,
     ) -> None:
-        if real.getpid() != self._pid:
+        if real.getpid() != self.pid:
             real.exit(1)  # a test's fork has fallen back into pytest, and would run the rest too
-        self.add(Finished(test, attempt, self._round, self._pid, kind, is_rerun, is_shared))
+        self.add(Finished(test, attempt, self._round, self.pid, kind, is_rerun, is_shared))
+
+    def give_up(self, reason: str) -> NoReturn:
+        """End the suite, with an error."""
+        self.finish(StepKind.IDLE, WHOLE_SUITE, Attempt(Status.ERROR, reason))
+        self.add(Stopped(reason))
+        self.retire()
 
     def retire(self) -> NoReturn:
         """Leave at once: with a dead device, teardown may hang."""

@@ -13,10 +13,8 @@ import pytest
 from kernelgrid import Unsupported
 from kernelgrid.base.text import OUTPUT_CAP, clip, printable
 from kernelgrid.model.facts import begin_notebook, notebook
-from kernelgrid.model.results import Attempt
-from kernelgrid.model.test_ids import WHOLE_SUITE
 from kernelgrid.model.words import Status
-from kernelgrid.protocol.events import StepKind, Stopped
+from kernelgrid.protocol.events import Remarked, StepKind
 from kernelgrid.protocol.plan import Job
 from kernelgrid.runner.plugin.naming import Names
 from kernelgrid.runner.plugin.printed_failures import PrintedFailures
@@ -47,6 +45,7 @@ class Verdicts:
         self._test = ""  # stays empty in xdist's controller, which runs none
         self._reports: list[pytest.TestReport] = []
         self._is_shared_fault = False
+        self._remark = ""
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
@@ -72,6 +71,8 @@ class Verdicts:
 
     def _finish_attempt(self, *, is_rerun: bool = False) -> None:
         attempt = combine(self._reports, self._printed.take_output())
+        if self._remark and not attempt.message:
+            attempt = replace(attempt, message=self._remark)
         failure = "" if is_rerun else self._health_failure()
         if failure:
             message = f"left the device unusable ({self._plan.health}: {failure})"
@@ -80,7 +81,7 @@ class Verdicts:
         self._recorder.finish(
             StepKind.TEST, self._test, attempt, is_rerun=is_rerun, is_shared=self._is_shared_fault
         )
-        self._reports, self._is_shared_fault = [], False
+        self._reports, self._is_shared_fault, self._remark = [], False, ""
         if failure:
             self._recorder.retire()
 
@@ -89,9 +90,7 @@ class Verdicts:
         self._recorder.begin(StepKind.START)
         if failure := self._health_failure():
             reason = f"the device is unusable in a fresh process ({self._plan.health}: {failure})"
-            self._recorder.finish(StepKind.IDLE, WHOLE_SUITE, Attempt(Status.ERROR, reason))
-            self._recorder.add(Stopped(reason))
-            self._recorder.retire()
+            self._recorder.give_up(reason)
         self._was_healthy = True
 
     def _health_failure(self) -> str:
@@ -113,7 +112,13 @@ class Verdicts:
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         self._recorder.captures.show()
-        yield from checking_return_value(item)
+        yield from checking_return_value(
+            item, self._point_out, may_fail=self._suite.fail_on_returned_false
+        )
+
+    def _point_out(self, value: str) -> None:
+        self._remark = f"returned {value}, which is taken for no verdict. Use assert."
+        self._recorder.add(Remarked(f"{self._test} {self._remark}"))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(

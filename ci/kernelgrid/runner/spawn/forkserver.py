@@ -66,7 +66,7 @@ def _keep_job(requests: socket.socket, fds: list[int]) -> NoReturn:
     lifeline, *locks = fds
     os.environ[JOB_VARIABLE] = os.fsdecode(os.read(lifeline, 4096))
     job = Job.load(os.environ[JOB_VARIABLE])
-    keeper.run_kept(functools.partial(_do_job, job), job.journal, job.log, lifeline, locks)
+    keeper.run_kept(functools.partial(_do_job, job), job, job.log, lifeline, locks)
 
 
 def _do_job(job: Job) -> NoReturn:

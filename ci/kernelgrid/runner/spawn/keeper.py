@@ -19,8 +19,11 @@ from kernelgrid.base import processes
 from kernelgrid.base.errors import WriteError
 from kernelgrid.base.logs import read_ends
 from kernelgrid.base.syscalls import real
+from kernelgrid.hardware import VENDORS
+from kernelgrid.hardware.device_files import Lookout
 from kernelgrid.protocol.events import Exited
 from kernelgrid.protocol.journal import Journal
+from kernelgrid.protocol.plan import Job
 
 _SOCKET_VARIABLE = "KERNELGRID_KEEPER"
 _TICK = 0.02
@@ -28,7 +31,7 @@ _TICK = 0.02
 
 def run_kept(
     main: Callable[[], NoReturn],
-    journal_path: str,
+    job: Job,
     log: str,
     lifeline: int | None = None,
     locks: Sequence[int] = (),
@@ -42,7 +45,7 @@ def run_kept(
     log_fd = os.open(log, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
     os.dup2(log_fd, 2)
     os.close(log_fd)
-    journal = Journal(journal_path)  # now, since the path dies with the process that gave it
+    journal = Journal(job.journal)  # now, since the path dies with the process that gave it
     ours, theirs = socket.socketpair()
 
     def child() -> NoReturn:
@@ -62,7 +65,7 @@ def run_kept(
         os.dup2(2, fd)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: processes.kill(pid))
-    code, captures = _wait(pid, ours, lifeline)
+    code, captures = _wait(pid, ours, lifeline, _lookout(job, log, pid))
     processes.kill(-pid)
     while processes.kill_children():
         time.sleep(_TICK)
@@ -72,11 +75,21 @@ def run_kept(
     os._exit(0)
 
 
-def _wait(pid: int, child: socket.socket, lifeline: int | None) -> tuple[int, list[int]]:
+def _lookout(job: Job, log: str, pid: int) -> Lookout | None:
+    if job.suite and job.plan.vendor and job.plan.needs_proof:
+        return Lookout(VENDORS[job.plan.vendor].DEVICE_FILES, log, pid)
+    return None
+
+
+def _wait(
+    pid: int, child: socket.socket, lifeline: int | None, lookout: Lookout | None
+) -> tuple[int, list[int]]:
     """The child's exit code, and the capture files that it last told of."""
     watched = [child.fileno()] + ([] if lifeline is None else [lifeline])
     captures: list[int] = []
     while True:
+        if lookout:
+            lookout.look()
         ready = select.select(watched, [], [], _TICK if child.fileno() in watched else 0.002)[0]
         if lifeline in ready:
             processes.kill(pid)

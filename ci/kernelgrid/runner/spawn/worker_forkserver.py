@@ -83,7 +83,7 @@ def _keep_worker(job: Job, listener: socket.socket, launcher: socket.socket) -> 
         os.dup2(pipe, number)
         os.close(pipe)
     os.environ.update(environ)
-    keeper.run_kept(functools.partial(_work, code), job.journal, log, launcher.detach())
+    keeper.run_kept(functools.partial(_work, code), job, log, launcher.detach())
 
 
 def _work(code: str) -> NoReturn:

@@ -17,13 +17,13 @@ WORKER_VARIABLE = "KERNELGRID_WORKER"
 
 def main(slot: int, may_fork: bool, arguments: list[str]) -> None:
     job = Job.load(os.environ[JOB_VARIABLE])
-    log = f"{job.log}.{slot}"
+    log = job.worker_log(slot)
     variables = {**job.slots[slot % len(job.slots)], WORKER_VARIABLE: str(slot)}
     is_plain = arguments[:-1] == ["-u", "-c"]  # any other option takes a new interpreter
     if may_fork and is_plain and hand_over_pipes(job, log, arguments[-1], environ_with(variables)):
         return
     keeper.run_kept(
-        lambda: keeper.become(["python", *arguments], environ_with(variables)), job.journal, log
+        lambda: keeper.become(["python", *arguments], environ_with(variables)), job, log
     )
 
 

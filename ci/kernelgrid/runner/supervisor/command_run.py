@@ -15,10 +15,15 @@ from kernelgrid.base.files import try_lock
 from kernelgrid.base.logs import LineReader, read_ends
 from kernelgrid.base.processes import describe_exit
 from kernelgrid.base.text import MESSAGE_CAP, clip, last_lines, without_ansi
+from kernelgrid.hardware import VENDORS
+from kernelgrid.hardware.device_files import Sightings, open_sightings
+from kernelgrid.hardware.evidence import Observations, evidence_from
+from kernelgrid.model.facts import Facts
 from kernelgrid.model.results import Attempt
 from kernelgrid.model.test_ids import WHOLE_SUITE, UniqueIds
 from kernelgrid.model.words import Status
 from kernelgrid.protocol import events
+from kernelgrid.protocol.plan import Job
 from kernelgrid.runner.supervisor.suite_run import SuiteRun
 
 _CTEST_FAILED = 8
@@ -79,9 +84,26 @@ class CommandRun(SuiteRun):
         if verdict.status.is_bad or not has_rows or WHOLE_SUITE in self.ledger.tries:
             seconds = time.monotonic() - start
             self.add_attempt(WHOLE_SUITE, replace(verdict, output=output, seconds=seconds))
+        if self.plan.needs_proof:
+            self.journal.add(events.Observed(self._evidence(job), self.round))
         self.keep_output(output)
         if not is_dead:
             self.report_unkillable()
+
+    def _evidence(self, job: Job) -> Facts:
+        """For all rows alike. No finer signal reaches into a command."""
+        assert self.plan.vendor
+        file = open_sightings(job.log)
+        sightings = Sightings.read(file)
+        os.close(file)
+        stand_ins = (one for one in VENDORS[self.plan.vendor].STAND_INS if one.is_on)
+        seen = Observations(
+            stand_in=next(stand_ins, None),
+            is_confirmed=self.plan.is_confirmed,
+            is_open=bool(sightings.own or sightings.descendant),
+            may_be_hidden=bool(sightings.unseen) or not self.plan.is_confirmed,
+        )
+        return evidence_from(seen)
 
     def _read_output(self, reader: LineReader, *, finished: bool) -> None:
         for piece in reader.pieces(finished=finished):

@@ -14,6 +14,7 @@ import tempfile
 import threading
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 from pathlib import Path
 
 from kernelgrid.base import processes
@@ -89,6 +90,7 @@ class Supervisor:
                 case events.Checking():
                     checking = event
                 case events.Checked(error=""):
+                    self._plan = replace(self._plan, is_confirmed=event.is_confirmed)
                     return
                 case events.Checked():
                     raise CannotRun(checking.state, f"{checking.step}: {event.error}")

@@ -9,7 +9,7 @@ from kernelgrid.base.logs import read_log
 from kernelgrid.model.results import Attempt
 from kernelgrid.model.test_ids import ARGUMENTS, WHOLE_SUITE
 from kernelgrid.model.words import Status
-from kernelgrid.protocol.events import Stopped
+from kernelgrid.protocol.events import Remarked, Restarted, Stopped
 from kernelgrid.runner.supervisor.suite_run import SuiteRun
 from kernelgrid.runner.supervisor.watchdog import Watchdog
 
@@ -20,8 +20,20 @@ _WORTH_WORKERS = 10
 class PytestRun(SuiteRun):
     def run_all(self) -> None:
         self._broken: list[str] = []
+        self._may_have_workers = True
+        self._had_unasked_workers = False
         self._run_until_finished(None)
+        if self._had_unasked_workers and self.failures():
+            self._start_again_in_one_process()
         self._insist_on_tests()
+
+    def _start_again_in_one_process(self) -> None:
+        """So that workers which nobody asked for are never the cause of a failure."""
+        self.journal.add(Remarked("something failed in workers, so it ran again in one process"))
+        self.journal.add(Restarted())
+        self.new_events()
+        self._broken, self._may_have_workers, self.output = [], False, ""
+        self._run_until_finished(None)
 
     def retry(self, failures: list[str]) -> None:
         if tests := [test for test in failures if test in self.ledger.collected]:
@@ -38,9 +50,16 @@ class PytestRun(SuiteRun):
             if todo is None and watchdog.has_collected:
                 todo = list(self.ledger.collected)
             if todo is not None:
-                todo = [test for test in todo if test not in watchdog.finished]
+                renamed = (watchdog.renamed.get(test, test) for test in todo)
+                todo = [test for test in renamed if test not in watchdog.finished]
             self._broken += watchdog.broken
             self.ran_in_one_process &= not watchdog.had_fault
+            if watchdog.refusal:
+                self.journal.add(Remarked(f"it runs in one process, since {watchdog.refusal}"))
+                self._may_have_workers = allow_workers = False
+                todo = todo if has_finished_tests else None
+                continue
+            self._had_unasked_workers |= self.ledger.options.has_unasked_workers
             if todo == [] or self._must_stop(watchdog):
                 return
             if watchdog.finished:
@@ -50,7 +69,7 @@ class PytestRun(SuiteRun):
             elif watchdog.broken:
                 pass  # the next process leaves those files out
             elif watchdog.had_workers and allow_workers:
-                # A worker has died as it started, or xdist refuses tests that vary between them.
+                # A worker has died as it started, or xdist refuses ids that vary between them.
                 allow_workers = False
                 todo = todo if has_finished_tests else None
             else:
@@ -59,12 +78,13 @@ class PytestRun(SuiteRun):
 
     def _wants_workers(self, they_pay: bool) -> bool:
         """Under --dist=each, one process would not be the same test."""
-        return they_pay or self.ledger.options.runs_on_each_worker
+        return self._may_have_workers and (they_pay or self.ledger.options.runs_on_each_worker)
 
     def _run_process(self, todo: list[str] | None, allow_workers: bool) -> Watchdog:
         job = replace(
             self.new_job(),
             todo=todo,
+            cases={} if todo is None else self.ledger.collected,
             broken=self._broken,
             failures=0 if self.round else len(self.failures()),
             allow_workers=allow_workers,

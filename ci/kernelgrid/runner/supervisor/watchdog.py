@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from kernelgrid.base import processes
@@ -49,10 +50,14 @@ class Watchdog:
         self._last_event = time.monotonic()
         self._has_exited = False
         self._saw_failure = False
+        self._has_suite_fault = False
         self._may_quote_failures = False
         self._end_offsets: dict[int, int] = {}  # where each log stood after the last test
+        self._quotes: dict[int, list[tuple[int, int]]] = defaultdict(list)
         self.finished: set[str] = set()  # tests that got a result
         self.broken: list[str] = []  # files that could not be collected
+        self.renamed: dict[str, str] = {}
+        self.refusal = ""  # why its workers may not begin
         self.has_collected = False
         self.had_workers = False
         self.had_fault = False
@@ -84,6 +89,11 @@ class Watchdog:
                     self._finish_attempt(event)
                 case events.Collected():
                     self.has_collected = True
+                    self.renamed |= event.renamed
+                case events.WorkersRefused():
+                    self.refusal = event.reason
+                case events.Quoted():
+                    self._quotes[event.pid].append((event.start, event.end))
                 case events.Stopped():
                     self.was_stopped = True
                 case Exited():
@@ -166,7 +176,7 @@ class Watchdog:
         """Turn the end of a process into a result, unless it ended as it said it would."""
         step = activity.step
         ending = classify_exit(step, exit.code, self._progress(), is_overdue=activity.is_overdue)
-        if ending is Ending.EXPECTED:
+        if ending is Ending.EXPECTED or self.refusal:
             return
         fault = _describe_fault(ending, activity, exit, self._timeout)
         test = step.test or WHOLE_SUITE
@@ -177,17 +187,24 @@ class Watchdog:
         self._add_fault(test, fault, is_shared=step.is_shared)
 
     def _check_final_output(self, exit: Exited) -> None:
-        """Fail for a summary printed at the end, unless pytest may be quoting a failed test."""
+        """Fail for a line printed at the end, unless it is pytest's account of a failed test."""
         start = self._end_offsets.get(exit.pid)
-        if start is None or self._may_quote_failures or self.had_fault:
+        if start is None or self._has_suite_fault:
             return
+        quotes = self._quotes[exit.pid] if self._may_quote_failures or self.had_fault else []
+        starts = [start, *(end for _, end in quotes)]
+        ends = [*(start for start, _ in quotes), None]
         with open(exit.log, "rb") as log:
-            line = self._run.find_failure(LineReader(log.fileno(), start).pieces(finished=True))
+            parts = (LineReader(log.fileno(), *span) for span in zip(starts, ends, strict=True))
+            line = self._run.find_failure(
+                piece for part in parts for piece in part.pieces(finished=True)
+            )
         if line:
             self._add_fault(WHOLE_SUITE, Attempt(Status.FAILED, f"printed at the end: {line}"))
 
     def _add_fault(self, test: str, fault: Attempt, *, is_shared: bool = False) -> None:
         self.had_fault = True
+        self._has_suite_fault |= test == WHOLE_SUITE
         self._run.add_attempt(test, fault, is_shared=is_shared)
 
 

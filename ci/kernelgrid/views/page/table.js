@@ -50,6 +50,7 @@ function drawColumnHead(column) {
     span("env", column.name),
     column.note.some(Boolean) && evidenceTag(column.evidence),
     column.state !== "ran" && el("span", { className: "tag trouble", title: column.reason }, column.state),
+    column.summary && span("faint summary", column.summary),
     line(column.chip),
     line(column.driver && `driver ${column.driver}`),
     column.versions.map((version) => line(version)),

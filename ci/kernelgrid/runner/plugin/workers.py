@@ -1,0 +1,113 @@
+"""Settles how many xdist workers there are, where they run, and whether they may begin."""
+
+from __future__ import annotations
+
+import os
+import resource
+import shlex
+import sys
+from collections.abc import Generator, Iterable, Sequence
+from typing import Any
+
+import pytest
+
+from kernelgrid.hardware.locks import machine_cores
+from kernelgrid.protocol.entry import entry
+from kernelgrid.protocol.events import Collected, StepKind, WorkersRefused
+from kernelgrid.protocol.plan import Job
+from kernelgrid.runner.plugin.recorder import Recorder
+
+_FIXTURES_FOR_ONE_PROCESS = {"benchmark", "benchmark_weave"}  # pytest-benchmark switches itself off
+_MARKS_FOR_ONE_PROCESS = {"dependency", "depends", "incremental", "order"}
+
+
+def why_one_process(items: Iterable[pytest.Item]) -> str:
+    """What would change if these tests ran in workers, as far as can be seen."""
+    for item in items:
+        if not _FIXTURES_FOR_ONE_PROCESS.isdisjoint(getattr(item, "fixturenames", ())):
+            return "it has benchmarks"
+        if any(mark.name in _MARKS_FOR_ONE_PROCESS for mark in item.iter_markers()):
+            return "its tests depend on their order"
+    return ""
+
+
+class Workers:
+    """Only for a process that is no worker itself."""
+
+    def __init__(self, job: Job, recorder: Recorder) -> None:
+        assert job.suite
+        self._job = job
+        self._suite = job.suite
+        self._recorder = recorder
+        self._surroundings = _surroundings()
+        self._first: Collected | None = None
+        self._runs_on_each = False
+        self.are_unasked = False
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_load_initial_conftests(
+        self, early_config: pytest.Config
+    ) -> Generator[None, Any, Any]:
+        early = early_config.known_args_namespace  # pytest-cov looks for workers this soon
+        if hasattr(early, "numprocesses"):
+            early.numprocesses = self._count(early.numprocesses)
+        return (yield)
+
+    def configure(self, option: Any) -> None:
+        """Fit xdist's options to the slots, if it is installed."""
+        if not hasattr(option, "numprocesses"):
+            return
+        is_auto = self._suite.workers is None and option.numprocesses is None
+        option.numprocesses = self._count(option.numprocesses)
+        option.maxworkerrestart = "0"  # the supervisor resumes, on the same slots
+        self._runs_on_each = option.dist == "each"
+        self.are_unasked = bool(is_auto and option.numprocesses and option.dist == "no")
+        if self.are_unasked:
+            option.dist = "loadfile"  # the tests of a file keep their order, and their process
+
+    def _count(self, asked: int | str | None) -> int:
+        """The user's -n is used, up to the number of devices."""
+        slots = len(self._job.slots)
+        count = asked if isinstance(asked, int) else slots
+        if self._job.plan.vendor:
+            count = min(count, slots)
+        return count if count > 1 and self._job.allow_workers else 0
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
+        self._recorder.begin(StepKind.IDLE)  # from here on, the workers have the deadlines
+        self._recorder.journal.skip_to_end()
+        # What a conftest.py has changed may be meant for the workers.
+        surroundings = _surroundings()
+        if self.are_unasked and surroundings[0] != self._surroundings[0]:
+            self._refuse("it changes the current folder")
+        for slot, spec in enumerate(specs):
+            if spec.popen:
+                how = "fork" if surroundings == self._surroundings and not spec.python else "fresh"
+                python = spec.python or shlex.quote(sys.executable)
+                spec.python = f"{python} {shlex.join(entry('spawn.worker_launcher'))} {slot} {how}"
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self) -> None:
+        """No test has begun yet. xdist deals tests out by their place, so all must agree on it."""
+        for event in self._recorder.journal.new_events():
+            if not isinstance(event, Collected):
+                continue
+            self._first = self._first or event
+            if self.are_unasked and event.why_one_process:
+                self._refuse(event.why_one_process)
+            agrees = (event.tests, event.cases) == (self._first.tests, self._first.cases)
+            if not agrees and not self._runs_on_each:
+                self._refuse("its cases differ from one process to the next")
+
+    def _refuse(self, reason: str) -> None:
+        self._recorder.add(WorkersRefused(reason))
+        self._recorder.retire()
+
+
+def _surroundings() -> list[object]:
+    """What a new process takes over from this one. The current folder comes first."""
+    mask = os.umask(0o077)
+    os.umask(mask)
+    limits = [resource.getrlimit(n) for name, n in vars(resource).items() if "RLIMIT_" in name]
+    return [os.getcwd(), dict(os.environ), mask, limits, machine_cores()]
