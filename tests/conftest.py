@@ -36,3 +36,9 @@ def project(tmp_path):
     scratch = Scratch(tmp_path, environ)
     yield scratch
     assert scratch.end_leftovers() == []
+
+
+@pytest.fixture
+def all_plugins(project):
+    """Runs with `--here` get every pytest plugin that is installed, and not just xdist."""
+    project.has_all_plugins = True

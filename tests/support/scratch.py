@@ -21,6 +21,11 @@ REPOSITORY = Path(__file__).parents[2]
 RELEASED = REPOSITORY / "tests/released/1"
 KERNELGRID = [sys.executable, "-m", "kernelgrid"]
 NOX = [sys.executable, "-m", "nox"]
+# `--here` would load the plugins of our own tools, which take half of each pytest's time.
+ONLY_XDIST = {
+    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    "PYTEST_PLUGINS": "xdist.plugin,xdist.looponfail",
+}
 TRACEBACK = "Traceback (most recent call last)"
 
 
@@ -52,6 +57,8 @@ def has_own_traceback(output):
 
 
 class Scratch:
+    has_all_plugins = False
+
     def __init__(self, folder, environ):
         self.folder = folder
         self.root = folder / "project"
@@ -112,6 +119,7 @@ class Scratch:
         return self.call(*KERNELGRID, *arguments, code=code, **variables)
 
     def run(self, *arguments, env="cpu", code=0, **variables):
+        variables = variables if self.has_all_plugins else ONLY_XDIST | variables
         return self.kernelgrid("run", env, "--here", *arguments, code=code, **variables)
 
     def nox(self, *arguments, code=0, **variables):

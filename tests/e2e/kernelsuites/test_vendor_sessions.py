@@ -11,6 +11,7 @@ from support import machines
 from support.scratch import REPOSITORY
 
 DOUBLES = REPOSITORY / "tests/doubles"
+ATTENTION = ["attention", "aiter"]
 # Each wheel's name, versions and contents. "torch" stands for the real one, under another version.
 WHEELS = {
     "torch": (
@@ -49,8 +50,9 @@ def nox(project):
         wheel.writestr("torch_neuronx.py", "")
     project.environ["PIP_FIND_LINKS"] = str(project.folder / "wheels")
 
-    def run(env, select="", code=0, **variables):
-        project.nox("-s", env, "--", "-q", "-k", select, code=code, **variables)
+    def run(env, select="", code=0, suites=(), **variables):
+        picks = [f"--kg-test={suite}::*" for suite in suites]  # each other suite would import torch
+        project.nox("-s", env, "--", "-q", "-k", select, *picks, code=code, **variables)
         results = project.matrix["results"].values()
         run = project.column(env)["run"]
         cells = {
@@ -92,7 +94,9 @@ def test_nki_kernels_on_the_native_device(project, nox):
 
     few = "bfloat16 and (129 or strided)"
     assert statuses(nox("neuron-2.x", few, code=1, DOUBLE_FAULT="wrong")) == {"failed"}
-    for result in nox("neuron-2.x", few, code=1, DOUBLE_FAULT="fallback").values():
+    for result in nox(
+        "neuron-2.x", few, code=1, suites=["fused"], DOUBLE_FAULT="fallback"
+    ).values():
         assert "fell back to the CPU" in result["message"]
     nox("neuron-2.x", few, code=1, NKI_SIMULATOR="1")
     assert "no kernel would run on the device" in project.column("neuron-2.x")["reason"]
@@ -112,7 +116,7 @@ def test_a_users_own_nki_modules(project, nox):
             return nl.Tile((weights @ v.data.float()).transpose(0, 1).bfloat16(), nl.shared_hbm)
         """,
     )
-    results = nox("neuron-2.x", "attention", KERNELGRID_VAE_ATTENTION="mine")
+    results = nox("neuron-2.x", "attention", suites=["vae"], KERNELGRID_VAE_ATTENTION="mine")
     for test, result in results.items():
         assert result["status"] == ("passed" if "bfloat16" in test else "unsupported")
 
@@ -154,7 +158,7 @@ def test_aiter_on_gfx1250(project, nox):
         ("wrong", ["varlen_attention", "varlen_attention_asm"]),
         ("other-route", ["entry_points_agree"]),
     ):
-        results = nox("rocm-gfx1250", few, code=1, DOUBLE_FAULT=fault)
+        results = nox("rocm-gfx1250", few, code=1, suites=ATTENTION, DOUBLE_FAULT=fault)
         assert {t for t, r in results.items() if r["status"] == "failed"} == {
             f"test_{row}[{few}]" for row in red
         }
@@ -163,8 +167,8 @@ def test_aiter_on_gfx1250(project, nox):
 def test_the_two_suspected_aiter_bugs_would_show(project, nox):
     machines.amd(project, 90402)
     few = "d128-sink or without_ck"
-    nox("rocm-gfx942", few)
-    results = nox("rocm-gfx942", few, code=1, DOUBLE_FAULT="suspected")
+    nox("rocm-gfx942", few, suites=ATTENTION)
+    results = nox("rocm-gfx942", few, suites=ATTENTION, code=1, DOUBLE_FAULT="suspected")
     assert {test for test, result in results.items() if result["status"] == "failed"} == {
         "test_varlen_attention[d128-sink-bfloat16]",
         "test_lse_layout_without_ck[d64-ungrouped-bfloat16]",

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("all_plugins")
+
 COVERAGE = "[pytest]\naddopts = --cov=tests --cov-fail-under=90"
 KNOWN = '[[known]]\ntest = "{}"\nstatus = "{}"\nreason = "upstream"'
 UNCOVERED = "def unused():\n" + "    print()\n" * 9

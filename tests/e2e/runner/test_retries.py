@@ -66,7 +66,7 @@ def test_a_retry_does_not_hide_the_teardown_of_a_shared_fixture(project, scope):
     [RETRIES, 'pytest = ["tests", "--reruns=1"]\nworkers = 1'],
     ids=["retries", "rerunfailures"],
 )
-def test_every_attempt_is_kept_and_travels_in_the_xml(project, suite):
+def test_every_attempt_is_kept_and_travels_in_the_xml(project, all_plugins, suite):
     project.configure(suite)
     project.write(
         "tests/test_a.py",

@@ -103,7 +103,7 @@ def test_a_suite_without_tests_does_not_vanish(project, suite):
     assert project.statuses() == {"(suite)": "missing"}
 
 
-def test_pytests_own_outcomes_keep_their_meaning(project, suite):
+def test_pytests_own_outcomes_keep_their_meaning(project, all_plugins, suite):
     suite("""
         import pathlib, unittest, pytest
         def test_conftest(chip): assert chip == "gfx1250"
@@ -248,7 +248,7 @@ def test_tests_that_collect_in_varying_order_still_run(project, suite):
     ("addopts", "workers", "in_worker"),
     [("", 2, True), ("-n 0", 2, False), ("-p no:xdist", 2, False), ("-n 2", 1, True)],
 )
-def test_the_users_xdist_options_stand(project, addopts, workers, in_worker):
+def test_the_users_xdist_options_stand(project, all_plugins, addopts, workers, in_worker):
     project.configure(f'pytest = ["tests"]\nworkers = {workers}')
     project.write("pytest.ini", f"[pytest]\naddopts = {addopts}")
     project.write(

@@ -44,3 +44,10 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text().lower())
             assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
+
+
+def test_the_map_of_the_code_names_every_module():
+    page = (REPOSITORY / "docs/architecture.md").read_text()
+    for path in (REPOSITORY / "ci/kernelgrid").rglob("[!_]*.py"):
+        name = "init/" if path.parent.name == "init" else path.stem
+        assert re.search(rf"`(\w+/)?{name}(\.py)?`", page), path
