@@ -94,9 +94,7 @@ def test_nki_kernels_on_the_native_device(project, nox):
 
     few = "bfloat16 and (129 or strided)"
     assert statuses(nox("neuron-2.x", few, code=1, DOUBLE_FAULT="wrong")) == {"failed"}
-    for result in nox(
-        "neuron-2.x", few, code=1, suites=["fused"], DOUBLE_FAULT="fallback"
-    ).values():
+    for result in nox("neuron-2.x", few, code=1, DOUBLE_FAULT="fallback").values():
         assert "fell back to the CPU" in result["message"]
     nox("neuron-2.x", few, code=1, NKI_SIMULATOR="1")
     assert "no kernel would run on the device" in project.column("neuron-2.x")["reason"]
