@@ -1,53 +1,96 @@
-"""Reads one <testcase>, in every dialect."""
+"""Reads one <testcase>, in every dialect. Its other tries, if any, are left to `tries`."""
 
 from __future__ import annotations
 
+import re
 from xml.etree.ElementTree import Element
 
-from kernelgrid.base.text import MESSAGE_CAP, clip, last_lines, printable
+from kernelgrid.base.text import MESSAGE_CAP, clip, printable
+from kernelgrid.junit import lit
+from kernelgrid.junit.messages import message_of, reason_in
+from kernelgrid.junit.numbers import seconds
+from kernelgrid.junit.status_words import status_named
 from kernelgrid.model.facts import Facts
 from kernelgrid.model.results import Attempt
 from kernelgrid.model.words import Status
 
 # Worst first.
 _ELEMENTS = {"error": Status.ERROR, "failure": Status.FAILED, "skipped": Status.SKIPPED}
-_NOT_RUN = ("notrun", "disabled", "skipped", "suppressed")
-_FAILED = ("fail", "failed", "failure", "error")
+# A plain <failure> does not tell these apart, so a word that does is believed.
+_KINDS_OF_FAILURE = (Status.CRASHED, Status.TIMEOUT, Status.XPASSED)
+_UNEXPECTED_PASS = ("[XPASS(strict)]", "Unexpected success", "Failed: Unexpected success")
+_CATCH2_SIGNAL = re.compile(r"^SIG[A-Z]+ - .* signal$", re.MULTILINE)
+_CATCH2_MAY_FAIL = "TEST_CASE tagged with !mayfail"  # also for !shouldfail
+_LIT_NEVER_RAN = "User interrupt"  # also after --max-failures and --max-time
 
 
-def outcome_of(case: Element) -> Attempt:
-    status, message, details = _by_children(case)
-    if not status.is_bad:
-        for word in (case.get("status", "").lower(), case.get("result", "").lower()):
-            if word in _FAILED:
-                status, message = Status.FAILED, word
-            elif word in _NOT_RUN and status.is_good:
-                status, message = Status.SKIPPED, word
-    facts = Facts.of(properties_of(case))
-    return Attempt(status, message, details, output_of(case), number(case.get("time")), facts)
+def outcome_of(case: Element, decimal_mark: str = "") -> Attempt:
+    output = output_of(case)
+    status, message, details = _by_children(case, output)
+    for attribute in ("status", "result"):
+        if word := case.get(attribute, "").strip():
+            status, message = _by_word(word, status, message, output)
+    time = seconds(case.get("time", ""), decimal_mark)
+    return Attempt(status, message, details, output, time, Facts.of(properties_of(case)))
 
 
-def _by_children(case: Element) -> tuple[Status, str, str]:
+def _by_word(word: str, status: Status, message: str, output: str) -> tuple[Status, str]:
+    """The status and the message, once a status word is heeded. It never makes them better."""
+    named = status_named(word)
+    if named is None:
+        if not status.is_good:
+            return status, message
+        return Status.ERROR, clip(f"its status is {word!r}, which is no known word", MESSAGE_CAP)
+    if status.is_bad:
+        return (named if named in _KINDS_OF_FAILURE else status), message
+    if named is Status.FAILED:
+        return named, clip(reason_in(output) or word, MESSAGE_CAP)
+    if named.is_bad or (status.is_good and named is not Status.PASSED):
+        return named, printable(word)
+    return status, message
+
+
+def _by_children(case: Element, output: str) -> tuple[Status, str, str]:
     """The status, the message and the details."""
     verdict = verdict_of(case)
-    if verdict is not None:
-        failures = [part for part in case if part.tag in ("error", "failure")]
+    if verdict is None or verdict.tag == "skipped":
+        for part in case:  # such as <timeout>, or Catch2's <internalError>
+            named = status_named(part.tag)
+            if named and (named.is_bad or (verdict is None and named is not Status.PASSED)):
+                return named, message_of(part) or part.tag, clip(part.text or "")
+    if verdict is None:
+        return Status.PASSED, "", ""
+    if verdict.tag == "skipped":
         message = message_of(verdict)
-        return _status(case, verdict, message), message, _joined_details(failures or [verdict])
-    if tries := [part for part in case if part.tag.startswith(("flaky", "rerun"))]:
-        # Surefire's rerunFailure is a try that failed and was never made good.
-        status = Status.FLAKY if tries[-1].tag.startswith("flaky") else Status.FAILED
-        return status, message_of(tries[0]), _joined_details(tries)
-    return Status.PASSED, "", ""
+        return _status_of_skip(case, verdict, message), message, clip(verdict.text or "")
+    details = _joined_details([part for part in case if part.tag in ("error", "failure")])
+    if "message" not in verdict.attrib and (from_lit := lit.failure_in(details)):
+        return *from_lit, details
+    message = message_of(verdict, output)
+    return _status_of_failure(case, verdict, message, details), message, details
 
 
-def _status(case: Element, verdict: Element, message: str) -> Status:
-    if verdict.tag == "skipped" and "xfail" in verdict.get("type", "").lower():
+def _status_of_skip(case: Element, verdict: Element, message: str) -> Status:
+    if "xfail" in verdict.get("type", "").lower():
         return Status.XFAILED
-    if message.startswith("[XPASS(strict)]"):
+    if message == _LIT_NEVER_RAN:
+        return Status.MISSING
+    return Status.ERROR if _could_not_start(case, message) else Status.SKIPPED
+
+
+def _status_of_failure(case: Element, verdict: Element, message: str, details: str) -> Status:
+    for word in (
+        verdict.get("type", ""),
+        verdict.get("message", "") if is_from_ctest(case) else "",
+    ):
+        if (named := status_named(word)) and named in _KINDS_OF_FAILURE:
+            return named
+    if message.startswith(_UNEXPECTED_PASS):
         return Status.XPASSED
-    if verdict.tag == "skipped" and _could_not_start(case, message):
-        return Status.ERROR
+    if details.lstrip().startswith("FAILED:") and _CATCH2_SIGNAL.search(details):
+        return Status.CRASHED
+    if any(skip.get("message") == _CATCH2_MAY_FAIL for skip in case.findall("skipped")):
+        return Status.XFAILED
     return _ELEMENTS[verdict.tag]
 
 
@@ -76,10 +119,6 @@ def verdict_of(element: Element) -> Element | None:
     return None
 
 
-def message_of(verdict: Element) -> str:
-    return clip(verdict.get("message") or last_lines(verdict.text or ""), MESSAGE_CAP)
-
-
 def output_of(element: Element) -> str:
     streams = (*element.findall("system-out"), *element.findall("system-err"))
     parts = [stream.text for stream in streams if stream.text]
@@ -94,12 +133,3 @@ def properties_of(element: Element) -> dict[str, str]:
             is_ours = name.startswith("kernelgrid.")  # which may hold JSON, and must stay whole
             properties[printable(name)] = printable(text) if is_ours else clip(text)
     return properties
-
-
-def number(text: str | None) -> float:
-    """A duration or a count; 0 for anything else."""
-    try:
-        value = float(text or 0)
-    except ValueError:
-        return 0.0
-    return value if 0 < value < 1e12 else 0.0

@@ -7,7 +7,7 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from kernelgrid.base.text import printable
-from kernelgrid.junit import foreign, ours
+from kernelgrid.junit import foreign, ours, reframe
 from kernelgrid.junit.case import is_from_ctest, properties_of
 from kernelgrid.junit.parse import parse
 from kernelgrid.junit.properties import PREFIX
@@ -20,7 +20,8 @@ from kernelgrid.model.words import Status
 def read(text: str, file_name: str, env: str) -> list[Record]:
     """Other tools' results go into the column `env`. Ours know their own."""
     root, damage = parse(text)
-    elements = list(_outermost_suites(root))
+    suites = list(_outermost_suites(root))
+    elements = [suite for suite in suites if not reframe.is_round(suite)]
     if root.tag == "testsuites":
         elements.append(root)  # which may hold cases itself
     foreign_run = Run(env)
@@ -30,6 +31,10 @@ def read(text: str, file_name: str, env: str) -> list[Record]:
         if found := _records_of(element, root, foreign_run):
             last = found[0]
             records += found
+    for rounds in reframe.sessions(filter(reframe.is_round, suites)):
+        if results := reframe.results_of(rounds, foreign_run):
+            last = Record(foreign_run, {foreign.name_of(rounds[0]): results})
+            records.append(last)
     if damage:
         records.append(_fault(last, f"{file_name} is cut short or damaged ({damage})"))
     return records or [_fault(last, f"{file_name} holds no test")]
@@ -46,7 +51,7 @@ def _records_of(element: Element, root: Element, foreign_run: Run) -> list[Recor
     properties = properties_of(element)
     if f"{PREFIX}format" in properties:
         return ours.records_of(element, properties)
-    suite = printable(element.get("name") or "tests")
+    suite = foreign.name_of(element) or "tests"
     is_pytest = suite == "pytest" or root.get("name") == "pytest tests"
     if element is root and len(root) and all(map(is_from_ctest, root)):
         suite = "ctest"  # it writes the compiler's name, which differs between columns

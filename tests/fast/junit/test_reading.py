@@ -166,3 +166,17 @@ def test_a_truncated_file_keeps_its_complete_results_and_is_bad(tmp_path):
 )
 def test_what_is_not_junit_is_an_error(tmp_path, xml):
     assert statuses(tmp_path, xml) == {"in.xml": "error"}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("iso-8859-1", "niño"), ("shift_jis", "行列"), ("cp1251", "ядро")]
+)
+def test_a_declared_encoding_is_believed(tmp_path, encoding, name):
+    xml = f'<?xml version="1.0" encoding="{encoding}"?><testsuite><testcase name="{name}"/>'
+    assert statuses(tmp_path, f"{xml}</testsuite>".encode(encoding)) == {name: "passed"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_file_cut_within_a_character_is_bad(tmp_path, encoding):
+    xml = '<testsuite><testcase name="a"/><testcase name="é'.encode(encoding)[:-1]
+    assert statuses(tmp_path, xml)["in.xml"] == "error"
