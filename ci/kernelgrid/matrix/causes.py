@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kernelgrid.base.wording import abbreviate
+from kernelgrid.matrix.error_range import error_range
 from kernelgrid.matrix.matrix import Finding, Matrix
+from kernelgrid.matrix.reasons import reason_of, shape_of, without_addresses
 from kernelgrid.model.test_ids import row_name
 from kernelgrid.model.words import Status
 
-_VARYING = re.compile(r"0x[0-9a-f]+|\b\d[\d.]*(?:e[-+]?\d+)?\b|\b(?:nan|inf)\b")
 # A wrong answer looks alike everywhere, so it says nothing of the cause in another function.
-_WRONG_ANSWER = re.compile(r"^$|assert|expect|returned False|error budget", re.IGNORECASE)
-_BUDGET_DETAIL = re.compile(r"\b\w+: \S+ times the error budget.*")
+_WRONG_ANSWER = re.compile(
+    r"^$|assert|expect|returned False|error budget|which exceeds|with expansion", re.IGNORECASE
+)
+_CASE_NUMBER = re.compile(r"/\d+(?=$|::)")  # of GoogleTest's parametrised and typed tests
 _ENOUGH_CASES = 3  # with fewer, a word that passing cases have too is chance
 
 
@@ -30,14 +34,19 @@ class Cause:
 
     @property
     def headline(self) -> str:
-        return _first_line(self.findings[0].result.message) or "no message"
+        return reason_of(self.findings[0].result.message) or "no message"
+
+    @functools.cached_property
+    def errors(self) -> str:
+        """The range of its errors, if they are known and differ."""
+        return error_range([finding.result for finding in self.findings])
 
     @property
     def where(self) -> str:
         rows = dict.fromkeys(row_name(one.test).rpartition("::")[2] for one in self.findings)
         envs = dict.fromkeys(finding.column.name for finding in self.findings)
         place = f"{abbreviate(rows, 2)} on {abbreviate(envs, 3)}"
-        return f"{place}; {self.factor}" if self.factor else place
+        return "; ".join(filter(None, [place, self.factor, self.errors]))
 
 
 def group(matrix: Matrix, findings: Iterable[Finding]) -> list[Cause]:
@@ -51,17 +60,13 @@ def group(matrix: Matrix, findings: Iterable[Finding]) -> list[Cause]:
 
 
 def _key(finding: Finding) -> tuple[str, ...]:
-    status, line = finding.result.status, _first_line(finding.result.message)
+    status, reason = finding.result.status, reason_of(finding.result.message)
     if status is Status.XFAILED:
-        return status, line
-    shape = _VARYING.sub("#", _BUDGET_DETAIL.sub("error budget", line))
-    if status is Status.FAILED and _WRONG_ANSWER.search(line):
-        return status, shape, finding.suite, row_name(finding.test)
-    return status, shape
-
-
-def _first_line(message: str) -> str:
-    return message.lstrip().partition("\n")[0][:300]
+        return status, without_addresses(reason)
+    if status is Status.FAILED and _WRONG_ANSWER.search(reason):
+        function = _CASE_NUMBER.sub("", row_name(finding.test))
+        return status, shape_of(reason), _CASE_NUMBER.sub("", finding.suite), function
+    return status, shape_of(reason)
 
 
 class _Passes:

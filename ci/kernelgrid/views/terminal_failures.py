@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from rich.text import Text
 
 from kernelgrid.base.wording import at_most
+from kernelgrid.matrix.causes import Cause
 from kernelgrid.matrix.matrix import Finding
 from kernelgrid.matrix.report import Report
 from kernelgrid.model.words import Status
@@ -20,15 +23,18 @@ def show_failures(report: Report) -> None:
     causes = []
     for cause in report.causes:
         if findings := [one for one in cause.findings if not run or one.result.run.id == run]:
-            causes.append((cause, findings))
-    count = sum(len(findings) for cause, findings in causes if cause.status is not Status.MISSING)
+            causes.append(replace(cause, findings=findings))
+    count = sum(len(cause.findings) for cause in causes if cause.status is not Status.MISSING)
     commands_left = _MOST_COMMANDS
-    for cause, findings in causes[:_MOST_CAUSES]:
+    for cause in causes[:_MOST_CAUSES]:
+        findings = cause.findings
         if count <= _MOST_APART and (cause.status is not Status.MISSING or len(findings) == 1):
+            if cause.errors:
+                _show_heading(cause)
             for finding in findings:
                 _show_failure(finding, in_full=count <= _MOST_IN_FULL)
             continue
-        show(Text.assemble((cause.status.upper(), "bold red"), f" {len(findings)} x {cause.where}"))
+        _show_heading(cause)
         show("\n".join(findings[0].result.message.splitlines()[:8]), indent=4)
         if cause.status is not Status.MISSING:  # those share one cause, and there can be thousands
             lines = [f"rerun: {f.rerun}" if f.rerun else _place(f) for f in findings]
@@ -37,6 +43,11 @@ def show_failures(report: Report) -> None:
         show("")
     if len(causes) > _MOST_CAUSES:
         show(f"and {len(causes) - _MOST_CAUSES} more causes, which the page lists\n")
+
+
+def _show_heading(cause: Cause) -> None:
+    count = len(cause.findings)
+    show(Text.assemble((cause.status.upper(), "bold red"), f" {count} x {cause.where}"))
 
 
 def _show_failure(finding: Finding, *, in_full: bool) -> None:
