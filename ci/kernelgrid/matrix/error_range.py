@@ -45,8 +45,15 @@ def _budget_used(failure: Attempt) -> float:
 
 
 def _largest(pattern: re.Pattern[str], message: str) -> float:
-    readings = (quantity(text, ".") for text in pattern.findall(message))
-    return max((found[0] for found in readings if found and math.isfinite(found[0])), default=0.0)
+    return max(filter(math.isfinite, map(_value, pattern.findall(message))), default=0.0)
+
+
+def _value(text: str) -> float:
+    try:
+        return float(text)  # nearly always, and far quicker
+    except ValueError:
+        found = quantity(text, ".")
+        return found[0] if found else 0.0
 
 
 def _describe(template: str, errors: list[float], failures: int) -> str:

@@ -16,6 +16,7 @@ from kernelgrid.views.console import show
 _MOST_IN_FULL = 3  # up to this many failures come with traceback and output
 _MOST_APART = 10  # up to this many come each with its own message
 _MOST_CAUSES, _MOST_COMMANDS = 50, 500
+_MOST_LINES = 8  # of a message
 
 
 def show_failures(report: Report) -> None:
@@ -35,7 +36,7 @@ def show_failures(report: Report) -> None:
                 _show_failure(finding, in_full=count <= _MOST_IN_FULL)
             continue
         _show_heading(cause)
-        show("\n".join(findings[0].result.message.splitlines()[:8]), indent=4)
+        show("\n".join(_excerpt(findings[0].result.message)), indent=4)
         if cause.status is not Status.MISSING:  # those share one cause, and there can be thousands
             lines = [f"rerun: {f.rerun}" if f.rerun else _place(f) for f in findings]
             show("\n".join(at_most(lines, max(3, commands_left))), indent=4, wrap=False)
@@ -53,13 +54,19 @@ def _show_heading(cause: Cause) -> None:
 def _show_failure(finding: Finding, *, in_full: bool) -> None:
     result = finding.result
     show(Text.assemble((result.status.upper(), "bold red"), f" {_place(finding)}"))
-    lines = result.message.splitlines()[:8]
+    lines = _excerpt(result.message)
     if in_full:
         story = result.details if lines and lines[0] in result.details else result.message
         parts = dict.fromkeys([story, result.details, result.output.rstrip()])
         lines = "\n\n".join(filter(None, parts)).splitlines()
     show("\n".join(lines), indent=4)
     show(f"rerun: {finding.rerun}\n" if finding.rerun else "", indent=4, wrap=False)
+
+
+def _excerpt(message: str) -> list[str]:
+    """The first lines, and the last: there a compiler or GoogleTest gives the reason."""
+    lines = message.rstrip().splitlines()
+    return lines if len(lines) <= _MOST_LINES else [*lines[: _MOST_LINES - 2], "...", lines[-1]]
 
 
 def _place(finding: Finding) -> str:

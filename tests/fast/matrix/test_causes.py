@@ -121,3 +121,9 @@ def test_a_budget_that_was_kept_is_no_error():
         f"t[{n}]": result("crashed", "SIGSEGV", properties={"budget_used": n}) for n in (0.1, 1)
     }
     assert [cause.errors for cause in report(column("gpu", tests)).causes] == [""]
+
+
+def test_the_terminal_shows_a_reason_that_follows_much_source(capsys):
+    message = "CompilationError: at 30:4:\n" + "source\n" * 30 + "no such op"
+    show_failures(report(column("gpu", {f"t[{n}]": result("failed", message) for n in range(11)})))
+    assert "no such op" in capsys.readouterr().out
