@@ -19,6 +19,7 @@ from kernelgrid.hardware.probing import (
 )
 from kernelgrid.hardware.signals import (
     TRITON_INTERPRETER,
+    InterpretedLaunches,
     Signal,
     StandIn,
     TritonLaunches,
@@ -84,7 +85,7 @@ def select(ids: Sequence[str]) -> dict[str, str | None]:
 
 
 def signals(devices: int) -> list[Signal]:
-    return [TritonLaunches(), torch_allocations(devices), jax_allocations()]
+    return [TritonLaunches(), InterpretedLaunches(), torch_allocations(devices), jax_allocations()]
 
 
 def caches(folder: Path) -> dict[str, str]:

@@ -34,6 +34,8 @@ def _decide(seen: Observations, proofs: set[Proof]) -> tuple[Evidence, Proof | N
     if isinstance(seen.probe, Work):
         return Evidence.DEVICE, Proof.LAUNCH
     # An interpreted kernel's tensors may well lie on the device, and so may a child's.
+    if Sight.INTERPRETED in seen.signals:
+        return Evidence.SIMULATOR, None
     if seen.stand_in and (seen.is_stand_in_loaded or not proofs):
         return seen.stand_in.evidence, None
     proof = next((proof for proof in Proof if proof in proofs), None)

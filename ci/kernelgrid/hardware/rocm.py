@@ -21,6 +21,7 @@ from kernelgrid.hardware.probing import (
 )
 from kernelgrid.hardware.signals import (
     TRITON_INTERPRETER,
+    InterpretedLaunches,
     Signal,
     TritonLaunches,
     jax_allocations,
@@ -102,7 +103,7 @@ def select(ids: Sequence[str]) -> dict[str, str | None]:
 
 
 def signals(devices: int) -> list[Signal]:
-    return [TritonLaunches(), torch_allocations(devices), jax_allocations()]
+    return [TritonLaunches(), InterpretedLaunches(), torch_allocations(devices), jax_allocations()]
 
 
 def caches(folder: Path) -> dict[str, str]:

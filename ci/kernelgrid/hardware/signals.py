@@ -25,6 +25,7 @@ class Sight(enum.Enum):
     ABSENT = enum.auto()  # its stack is not loaded
     BLIND = enum.auto()  # its stack is loaded, but has not started the device, or does not count
     IDLE = enum.auto()  # it would have seen work, and saw none
+    INTERPRETED = enum.auto()  # a kernel ran, but in an interpreter
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,20 @@ def jax_allocations() -> Signal:
         return sum(device.memory_stats()["num_allocs"] for device in jax.local_devices())
 
     return Counted(read, Proof.MEMORY)
+
+
+class InterpretedLaunches:
+    """Triton's interpreter keeps a new grid for each launch, even once its variable is unset."""
+
+    def start(self) -> None:
+        self._grid = self._last_grid()
+
+    def stop(self) -> Work | Sight:
+        return Sight.ABSENT if self._last_grid() is self._grid else Sight.INTERPRETED
+
+    def _last_grid(self) -> object:
+        builder = getattr(loaded("triton.runtime.interpreter"), "interpreter_builder", None)
+        return getattr(builder, "grid_dim", None)
 
 
 class TritonLaunches:

@@ -185,6 +185,7 @@ class Finished(Event):
     step: StepKind = StepKind.IDLE
     is_rerun: bool = False  # a plugin tries it again at once, so pytest counts no failure
     is_shared: bool = False  # it failed in a fixture's teardown, which a retry cannot repeat
+    earlier: tuple[Attempt, ...] = ()  # tries that a command made itself, and has added up
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,8 @@ class Journal:
 
     def _captured(self, event: Event) -> Event:
         if isinstance(event, Finished):
-            return replace(event, attempt=event.attempt.captured(self.redactor))
+            earlier = tuple(one.captured(self.redactor) for one in event.earlier)
+            return replace(event, attempt=event.attempt.captured(self.redactor), earlier=earlier)
         texts: dict[str, Any] = {
             name: clip(text, _TEXT_FIELDS[name], self.redactor)
             for name, text in vars(event).items()

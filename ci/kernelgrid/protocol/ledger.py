@@ -123,7 +123,9 @@ class SuiteLedger:
         missing = Result(Status.MISSING, f"not run: {reason}", run=run)
         results = dict.fromkeys(self.collected, missing)
         for test, tries in self.tries.items():
-            attempts = [*self.set_aside.get(test, ()), *(one.attempt for one in tries)]
+            attempts = list(self.set_aside.get(test, ()))
+            for one in tries:
+                attempts += [*one.earlier, one.attempt]
             result = Result.of(outcome(tries), run, attempts)
             results[test] = self.known.apply(self.name, test, result)
         if not self.done and not self.unfinished:

@@ -12,7 +12,7 @@ from kernelgrid.base.errors import Error
 from kernelgrid.base.text import MESSAGE_CAP, clip, last_lines, printable
 from kernelgrid.environments.environment import Environment, secrets_of
 from kernelgrid.junit.parse import NotJUnit
-from kernelgrid.model.results import Attempt, each_result
+from kernelgrid.model.results import Result, each_result
 from kernelgrid.model.test_ids import WHOLE_SUITE, UniqueIds
 from kernelgrid.model.words import Status
 from kernelgrid.protocol.events import FilesRead, FilesWritten, Finished
@@ -57,19 +57,19 @@ def supervise(
 def _journal_files(event: FilesWritten, root: Path, journal: Journal) -> None:
     unique = UniqueIds()
     for path in event.paths:
-        for test, attempt in attempts_in(root, Path(path)):
+        for test, result in results_in(root, Path(path)):
             name = unique(printable(journal.redactor.mask_foreign_name(test)))
-            journal.add(Finished(name, attempt, event.round))
+            journal.add(Finished(name, result.outcome, event.round, earlier=result.attempts[:-1]))
     journal.add(FilesRead())
 
 
-def attempts_in(root: Path, path: Path) -> Iterator[tuple[str, Attempt]]:
+def results_in(root: Path, path: Path) -> Iterator[tuple[str, Result]]:
     """From a file that a command wrote. A fault of the file as a whole takes the file's name."""
     try:
         records = read_file(root / path, "")
     except NotJUnit as why:
-        yield path.name, Attempt(Status.ERROR, f"{path} is not JUnit XML: {why}")
+        yield path.name, Result(Status.ERROR, f"{path} is not JUnit XML: {why}")
         return
     for record in records:
         for _, test, result in each_result(record.suites):
-            yield (path.name if test == WHOLE_SUITE else test), result.outcome
+            yield (path.name if test == WHOLE_SUITE else test), result

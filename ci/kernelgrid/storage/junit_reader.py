@@ -14,7 +14,7 @@ MAX_BYTES = 1 << 30
 
 def read_file(path: Path, env: str) -> list[Record]:
     """Other tools' results go into the column `env`. Raises NotJUnit."""
-    from bs4 import UnicodeDammit  # slow to import, and a first run has nothing to read
+    from bs4.dammit import EncodingDetector, UnicodeDammit  # late, since it is slow to import
 
     try:
         if not path.is_file():
@@ -25,5 +25,8 @@ def read_file(path: Path, env: str) -> list[Record]:
     except OSError as error:
         raise NotJUnit(f"it cannot be read: {error.strerror}") from None
     # By the bytes first, since a file that was saved again keeps its old declaration.
-    text = UnicodeDammit(data, user_encodings=[json.detect_encoding(data)]).unicode_markup
+    # Latin-1 is named, or else the answer would depend on which guessers are installed.
+    declared = EncodingDetector.find_declared_encoding(data) or "utf-8"
+    encodings = [json.detect_encoding(data), declared, "windows-1252"]
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup
     return read(text or "", path.name, env)

@@ -82,11 +82,12 @@ def test_a_line_at_the_end_counts_whatever_else_happened(project):
     assert project.results()["(suite)"]["message"] == "printed at the end: [FAIL] accuracy"
 
 
-def test_a_line_that_is_logged_outside_any_test(project):
+def test_a_line_logged_outside_any_test_and_variables_that_hide_failures(project):
     project.configure()
     project.write("tests/test_a.py", "def test_good(): pass")
     project.write(
         "conftest.py", "import logging\ndef pytest_sessionfinish(): logging.error('[FAIL] x')"
     )
-    project.run(code=1)
+    project.run(code=1, PYTHONOPTIMIZE="1", PYTEST_ADDOPTS="-k good")
     assert project.statuses() == {"test_good": "passed", "(suite)": "failed"}
+    assert all(name in project.column()["reason"] for name in ("PYTHONOPTIMIZE", "PYTEST_ADDOPTS"))

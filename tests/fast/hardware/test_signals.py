@@ -9,6 +9,7 @@ from kernelgrid.hardware import VENDORS
 from kernelgrid.hardware.evidence import Observations, evidence_from
 from kernelgrid.hardware.signals import (
     TRITON_INTERPRETER,
+    InterpretedLaunches,
     Sight,
     TritonLaunches,
     Work,
@@ -68,6 +69,16 @@ def test_triton_with_room_for_one_hook_is_left_as_it_was(load):
     assert (during(TritonLaunches()), runtime.launch_enter_hook) == (Sight.ABSENT, print)
 
 
+def test_an_interpreted_launch_is_seen_without_its_variable(load):
+    builder = Namespace(grid_dim=None)
+    load("triton.runtime.interpreter", interpreter_builder=builder)
+    assert during(InterpretedLaunches()) is Sight.ABSENT
+    assert (
+        during(InterpretedLaunches(), lambda: setattr(builder, "grid_dim", (1,)))
+        is Sight.INTERPRETED
+    )
+
+
 def test_jax_is_not_asked_before_it_has_started(load):
     stats, started = {"num_allocs": 2}, []
     device = Namespace(memory_stats=lambda: stats)
@@ -118,6 +129,7 @@ INTERPRETED = {"stand_in": TRITON_INTERPRETER}
         ({"is_open_in_old_child": True}, "process"),
         ({"may_be_hidden": True}, "unverified"),
         (INTERPRETED, "simulator"),
+        ({"signals": [Sight.INTERPRETED, MEMORY]}, "simulator"),
         ({**INTERPRETED, "signals": [MEMORY]}, "memory"),
         ({**INTERPRETED, "signals": [MEMORY], "is_stand_in_loaded": True}, "simulator"),
         ({"probe": Sight.IDLE, "is_open": True}, "host"),

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from kernelgrid.junit.parse import NotJUnit
 from kernelgrid.junit.read import read
 from kernelgrid.matrix.merge import merge
-from kernelgrid.running.supervising import attempts_in
+from kernelgrid.running.supervising import results_in
 from kernelgrid.storage.junit_reader import MAX_BYTES, read_file
 from kernelgrid.storage.junit_writer import merged
 from support.records import column
@@ -44,7 +44,7 @@ CTEST = '<testcase name="a" classname="a" status="notrun"><skipped message="{}"/
 def statuses(tmp_path, xml):
     path = tmp_path / "in.xml"
     path.write_bytes(xml if isinstance(xml, bytes) else xml.encode())
-    return {test: result.status for test, result in attempts_in(tmp_path, Path(path.name))}
+    return {test: result.status for test, result in results_in(tmp_path, Path(path.name))}
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_no_message_of_a_test_is_lost(tmp_path):
         '<testsuite><testcase name="a"><failure>one</failure><failure message="two"/></testcase>'
         '<testcase name="a"><error>three</error></testcase><system-out>log</system-out></testsuite>'
     )
-    [(_, result)] = attempts_in(tmp_path, Path("in.xml"))
+    [(_, result)] = results_in(tmp_path, Path("in.xml"))
     assert (result.details.split(), result.output) == (["one", "two", "three"], "log")
 
 

@@ -98,7 +98,9 @@ class DeviceUse:
         """Add what has happened since `_start` to `seen`."""
         probe = _stopped(self._probe)
         seen.probe = seen.probe if isinstance(seen.probe, Work) else probe
-        earlier_work = [one for one in seen.signals if isinstance(one, Work)]
+        earlier_work = [
+            one for one in seen.signals if isinstance(one, Work) or one is Sight.INTERPRETED
+        ]
         seen.signals = [*earlier_work, *map(_stopped, self._signals)]
         for stand_in in self._vendor.STAND_INS:
             if stand_in.is_on and not seen.is_stand_in_loaded:

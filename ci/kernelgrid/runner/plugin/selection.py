@@ -64,11 +64,16 @@ class Selection:
         self._places.append((self._names.place_of(path) if path else place) + separator + rest)
 
     def remarks(self, config: pytest.Config) -> Iterator[str]:
+        if _has_any(self._inherited_options(), [*_PICK_TESTS, *_SKIP_FILES]):
+            yield "PYTEST_ADDOPTS picks among its tests"
         own = self._own_options(config)
         for name, flag in _EXPRESSIONS.items():
             ours, theirs = getattr(own, name), getattr(config.option, name)
             if ours and theirs != ours:
                 yield f"{flag} {theirs!r} replaces the suite's own {flag} {ours!r}"
+
+    def _inherited_options(self) -> argparse.Namespace:
+        return self._parser.parse_known_args(shlex.split(self._choice.addopts))
 
     def _own_options(self, config: pytest.Config) -> argparse.Namespace:
         """The options of a plain run."""
@@ -100,7 +105,7 @@ class Selection:
         skips_files = not self._searches_everywhere or _has_any(self._given, _SKIP_FILES)
         # --lf hides files, and tests within the others, before any plugin sees them.
         hides_tests = _has_any(config.option, ["lf"])
-        inherited, _ = self._parser.parse_known_and_unknown_args(shlex.split(choice.addopts))
+        inherited = self._inherited_options()
         sees_whole_files = not hides_tests and not inherited.file_or_dir
         leaves_tests_out = any(map(self._is_in_shard, left_out))
         return Scope(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import sys
 import time
 from collections.abc import Iterable
 
@@ -45,6 +46,8 @@ class SuiteRun(abc.ABC):
 
     def run(self) -> None:
         self.journal.add(events.Started())
+        if sys.flags.optimize:
+            self.journal.add(events.Remarked("PYTHONOPTIMIZE is set, so most asserts are skipped"))
         start = time.monotonic()
         try:
             self.run_all()
