@@ -67,6 +67,7 @@ class DeviceUse:
             return (yield)
         finally:
             self._stop(fixture)
+            self._look_at_own_files(fixture)
             if evidence_from(fixture).proof:
                 self._fixtures_on_device.add(fixturedef.argname)
             self._seen = test
@@ -80,6 +81,7 @@ class DeviceUse:
             yield
         finally:
             self._stop(seen)
+            self._look_at_own_files(seen)
             self._seen = None
             # Work in place on a shared fixture's tensors allocates nothing.
             seen.may_be_hidden |= self._asks_for_a_fixture_on_device(item)
@@ -107,17 +109,25 @@ class DeviceUse:
                 seen.stand_in, seen.is_stand_in_loaded = stand_in, bool(loaded(stand_in.module))
         seen.has_uncounted_stack = any(map(loaded, self._vendor.UNCOUNTED_STACKS))
         try:
-            self._look_at_open_files(seen)
+            self._read_sightings(seen)
         except OSError:  # a test may have closed anything
             seen.may_be_hidden = True
 
-    def _look_at_open_files(self, seen: Observations) -> None:
+    def _read_sightings(self, seen: Observations) -> None:
         sightings = Sightings.read(self._sightings)
-        seen.is_open = seen.is_open or sightings.own >= self._since or has_open("self", self._nodes)
+        seen.is_open |= sightings.own >= self._since
         seen.may_be_hidden |= sightings.has_unseen(self._since)
         if real.getpid() == self._pid:  # under pytest-forked, the keeper takes us for a child
             seen.is_open_in_new_child |= sightings.newcomer >= self._since
             seen.is_open_in_old_child |= sightings.has_descendant(self._since)
+
+    def _look_at_own_files(self, seen: Observations) -> None:
+        """A quick test falls between two of the keeper's looks. This costs most, so is last."""
+        if not seen.is_open and not evidence_from(seen).proof:
+            try:
+                seen.is_open = has_open("self", self._nodes)
+            except OSError:  # a test may have used up all descriptors
+                seen.may_be_hidden = True
 
     def _asks_for_a_fixture_on_device(self, item: pytest.Item) -> bool:
         if not self._fixtures_on_device or not isinstance(item, pytest.Function):

@@ -54,10 +54,11 @@ def _parts(job: Job, parser: pytest.Parser) -> Iterator[object]:
         yield from (workers, ScratchPaths(job))
     if job.suite.fail_on_thread_error:
         yield ThreadErrors()
+    log = job.log if slot is None else job.worker_log(int(slot))
     if job.plan.vendor:
-        yield SlotGuard(job, recorder)
+        yield SlotGuard(job, recorder, log)
     if job.plan.needs_proof:
-        yield DeviceUse(job, job.log if slot is None else job.worker_log(int(slot)))
+        yield DeviceUse(job, log)
 
 
 @pytest.hookimpl(wrapper=True)

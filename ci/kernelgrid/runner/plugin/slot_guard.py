@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import os
 import sys
@@ -11,7 +12,7 @@ from typing import Any
 import pytest
 
 from kernelgrid.hardware import VENDORS
-from kernelgrid.hardware.device_files import has_open, node_pattern
+from kernelgrid.hardware.device_files import Sightings, has_open, node_pattern, open_sightings
 from kernelgrid.hardware.probing import NotFound
 from kernelgrid.protocol.events import Remarked
 from kernelgrid.protocol.plan import Job
@@ -21,7 +22,7 @@ _HIDES_ALL = ("", "-1")  # which asks for the CPU, and the evidence then says so
 
 
 class SlotGuard:
-    def __init__(self, job: Job, recorder: Recorder) -> None:
+    def __init__(self, job: Job, recorder: Recorder, log: str) -> None:
         assert job.plan.vendor
         self._vendor = VENDORS[job.plan.vendor]
         self._recorder = recorder
@@ -29,7 +30,8 @@ class SlotGuard:
         self._slot = {name: os.environ.get(name) for name in self._vendor.select(["0"])}
         self._accepted = self._slot
         self._locks: dict[tuple[str | None, ...], set[str]] = {}
-        self._was_open = False
+        self._sightings = open_sightings(log)
+        self._was_open = False  # on its own slot; a change then only reaches its children
         self._test: pytest.Item | None = None
         # An SDK may read the variable as it is imported, a line after it was set.
         sys.meta_path.insert(0, self)
@@ -49,7 +51,8 @@ class SlotGuard:
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self._test = item
         self._check()
-        self._was_open = self._was_open or has_open("self", self._nodes)
+        with contextlib.suppress(OSError):  # a test may have closed anything
+            self._was_open = bool(Sightings.read(self._sightings).own)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(

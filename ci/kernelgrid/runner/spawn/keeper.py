@@ -76,7 +76,7 @@ def run_kept(
 
 
 def _lookout(job: Job, log: str, pid: int) -> Lookout | None:
-    if job.suite and job.plan.vendor and job.plan.needs_proof:
+    if job.suite and job.plan.vendor:
         return Lookout(VENDORS[job.plan.vendor].DEVICE_FILES, log, pid)
     return None
 
