@@ -191,6 +191,8 @@ class Env(Table):
     default: bool | None = None
     python: Word = ""
     install: Annotated[list[Step], BeforeValidator(_as_steps)] = Field(default=[])
+    build_in_place: bool = False
+    unchecked: list[str] = Field(default=[])
     env: Variables = Field(default={})
     pythonpath: list[Word] = Field(default=[])
     imports: list[Module] = Field(default=[])
