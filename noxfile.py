@@ -44,6 +44,7 @@ def install_tools(session: nox.Session) -> str:
         "",
         [*cpu.install, Step(packages=["-e .", *groups])],
         Redactor(os.environ),
+        in_place=True,  # the tools must see the checkout itself
     )
     venv.provide(refresh=False, say=session.log)
     session.env["PATH"] = f"{venv.python.parent}{os.pathsep}{os.environ['PATH']}"

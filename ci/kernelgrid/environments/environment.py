@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import abc
-import json
+import functools
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -16,9 +17,11 @@ from kernelgrid.base.text import last_lines
 from kernelgrid.base.verbose import explain
 from kernelgrid.config.schema import Env
 from kernelgrid.environments import placeholders
+from kernelgrid.environments.declarations import Declarations
 from kernelgrid.environments.venv import Venv
 from kernelgrid.model.words import CannotRun, State
-from kernelgrid.protocol.entry import entry
+from kernelgrid.protocol.entry import GUARDED_VARIABLE, entry
+from kernelgrid.protocol.inventory import Inventory
 
 
 class Environment(abc.ABC):
@@ -30,22 +33,29 @@ class Environment(abc.ABC):
         self.root = root
 
     @abc.abstractmethod
-    def prepare(self, *, refresh: bool, say: Callable[[str], None]) -> None:
-        """Make it ready for use. Raises CannotRun."""
+    def prepare(self, *, refresh: bool, resolve: bool, say: Callable[[str], None]) -> None:
+        """Make it ready for use. Raises CannotRun.
+
+        `resolve` picks versions afresh. `refresh` does too, and reuses no build.
+        """
 
     @abc.abstractmethod
     def _inherited(self) -> dict[str, str]:
         """Those of this process's variables that its processes get."""
 
-    def inventory(self) -> dict[str, str]:
-        """The version of each installed package, and of `python`."""
+    def inventory(self) -> Inventory:
+        """What is installed."""
         with self.spawn("inventory", subprocess.PIPE) as process:
             output, complaint = process.communicate()
         if process.returncode:
             reason = f"{self.python} does not start: {last_lines(complaint, 5)}"
             raise CannotRun(State.INSTALL_FAILED, reason)
         # Its start-up may print too.
-        return dict(json.loads([line for line in output.splitlines() if line[:1] == "{"][-1]))
+        return Inventory.loads([line for line in output.splitlines() if line[:1] == "{"][-1])
+
+    def declarations(self) -> list[Declarations]:
+        """What each step of `install` declares."""
+        return [Declarations(step, self.root) for step in self.env.install]
 
     def spawn(
         self, module: str, output: IO[str] | int, variables: Mapping[str, str] | None = None
@@ -66,6 +76,7 @@ class Environment(abc.ABC):
     def _variables(self) -> dict[str, str]:
         env, inherited = self.env, self._inherited()
         inherited.pop("KERNELGRID_SHARD", None)  # a test may run kernelgrid itself
+        inherited.pop(GUARDED_VARIABLE, None)
         # Unbuffered, or output is lost in a crash, or is put down to a later test.
         variables = {**inherited, "PYTHONUNBUFFERED": "1", **env.env}
         programs = str(self.python.parent)  # for a script's `python`
@@ -85,7 +96,7 @@ class Here(Environment):
     python = Path(sys.executable)
     is_ours = False
 
-    def prepare(self, *, refresh: bool, say: Callable[[str], None]) -> None:
+    def prepare(self, *, refresh: bool, resolve: bool, say: Callable[[str], None]) -> None:
         explain(f"installing nothing, since --here uses {self.python}")
 
     def _inherited(self) -> dict[str, str]:
@@ -102,14 +113,31 @@ class Virtual(Environment):
         self._folder = folder
         self.python = folder / "bin/python"
 
-    def prepare(self, *, refresh: bool, say: Callable[[str], None]) -> None:
-        venv = Venv(
-            self._folder, self.root, self.env.python, self.env.install, secrets_of(self.env)
-        )
+    def prepare(self, *, refresh: bool, resolve: bool, say: Callable[[str], None]) -> None:
         try:
-            venv.provide(refresh=refresh, say=say)
+            self._venv.provide(refresh=refresh, resolve=resolve, say=say)
         except CannotRun as why:
             raise CannotRun(why.state, placeholders.explain(why.reason, self.env.named)) from None
+
+    def inventory(self) -> Inventory:
+        """A package that was built from a copy is listed with the user's own folder."""
+        found = super().inventory()
+        packages = {
+            name: replace(one, folder=str(self._venv.original_of(Path(one.folder))))
+            for name, one in found.packages.items()
+            if one.folder
+        }
+        return replace(found, packages=found.packages | packages)
+
+    def declarations(self) -> list[Declarations]:
+        return self._venv.declarations
+
+    @functools.cached_property
+    def _venv(self) -> Venv:
+        env, secrets = self.env, secrets_of(self.env)
+        return Venv(
+            self._folder, self.root, env.python, env.install, secrets, in_place=env.build_in_place
+        )
 
     def _inherited(self) -> dict[str, str]:
         # The caller's packages would pass for the environment's.

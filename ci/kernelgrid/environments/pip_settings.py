@@ -9,9 +9,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
+from kernelgrid.environments.arguments import Argument
 from kernelgrid.model.words import CannotRun, State
 
-_SOURCES = ("UV_FIND_LINKS", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL")
+SOURCES = ("UV_FIND_LINKS", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL")
+_EXTRA_INDEXES = ("UV_INDEX", "UV_EXTRA_INDEX_URL")
+_FILES = {
+    "UV_CONSTRAINT": "-c",
+    "UV_BUILD_CONSTRAINT": "-b",
+    "UV_OVERRIDE": "--override",
+    "UV_EXCLUDE": "--exclude",
+    "UV_CONFIG_FILE": "--config-file",
+}
+_RESOLUTION = ("UV_EXCLUDE_NEWER", "UV_PRERELEASE", "UV_RESOLUTION", "UV_TORCH_BACKEND")
 
 
 class PipSettings:
@@ -37,6 +47,13 @@ class PipSettings:
         ):
             if pip.get(key):
                 variables.setdefault(name, " ".join(pip[key].split()))
+        for name, key in (
+            ("UV_CONSTRAINT", "constraint"),
+            ("UV_BUILD_CONSTRAINT", "build-constraint"),
+        ):
+            files = [*environ.get(name, "").split(), *pip.get(key, "").split()]
+            if joined := " ".join(os.path.expanduser(file) for file in files if file != os.devnull):
+                variables[name] = joined
         self.variables = variables  # not flags, where `ps` would show a password
 
     @property
@@ -46,7 +63,21 @@ class PipSettings:
 
     @property
     def sources(self) -> list[object]:
-        return [self.no_index, *map(self.variables.get, _SOURCES)]
+        return [self.no_index, *map(self.variables.get, (*SOURCES, *_FILES, *_RESOLUTION))]
+
+    @property
+    def extra_indexes(self) -> list[str]:
+        """Those that are asked beside PyPI, or beside what stands in for it."""
+        return [url for name in _EXTRA_INDEXES for url in self.variables.get(name, "").split()]
+
+    @property
+    def files(self) -> list[Argument]:
+        """The files of pins that hold for every step, as if its arguments named them."""
+        return [
+            Argument(option, file)
+            for name, option in _FILES.items()
+            for file in self.variables.get(name, "").split()
+        ]
 
 
 def _read(environ: Mapping[str, str]) -> dict[str, str]:

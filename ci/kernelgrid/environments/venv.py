@@ -2,167 +2,172 @@
 
 from __future__ import annotations
 
-import functools
+import hashlib
 import importlib.util
-import json
 import os
-import re
-import shlex
 import shutil
-import signal
-import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from urllib.parse import unquote
 
-import uv
+from pydantic import BaseModel
 
 from kernelgrid.base.files import digest, write_all, writing
-from kernelgrid.base.processes import die_with_parent, kill
 from kernelgrid.base.redact import Redactor
-from kernelgrid.base.text import MESSAGE_CAP, clip
 from kernelgrid.base.verbose import explain
-from kernelgrid.config.schema import Step, requirement
+from kernelgrid.config.schema import Step
+from kernelgrid.environments.declarations import Declarations, read_toml
 from kernelgrid.environments.pip_settings import PipSettings
+from kernelgrid.environments.site_packages import installed_in
+from kernelgrid.environments.step_install import Done, Site, StepInstall
+from kernelgrid.environments.toolchain import toolchain_digest
+from kernelgrid.environments.uv_process import Uv
 from kernelgrid.model.words import CannotRun, State
+from kernelgrid.protocol.entry import INSTALLED_FIRST
 
 RUNNER_NEEDS = Step(packages=["pytest>=7.4", "pluggy>=1.3", "pytest-xdist>=3.5"])
 _OUR_PACKAGES = ("kernelgrid", "kernelrefs", "kernelsuites")
-# uv leaves a build running when it is killed, so a shell ends its whole group.
-_WITH_ITS_CHILDREN = ("/bin/sh", "-c", 'trap "kill -KILL 0" TERM; "$@" & wait $!', "sh")
-_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "uv.toml")
+
+
+class _Stamp(BaseModel):
+    """What a finished install leaves behind."""
+
+    fingerprint: dict[str, str]
+    steps: list[Done]
 
 
 class Venv:
+    """With `in_place`, folders are built where they are, and not in copies."""
+
     def __init__(
-        self, folder: Path, root: Path, python: str, steps: Sequence[Step], redactor: Redactor
+        self,
+        folder: Path,
+        root: Path,
+        python: str,
+        steps: Sequence[Step],
+        redactor: Redactor,
+        *,
+        in_place: bool = False,
     ) -> None:
-        self._redactor = redactor
         self.folder = folder
         self.python = folder / "bin/python"
-        self._root = root
         self._base = python or os.path.realpath(sys.executable)
-        self._steps = [*steps, RUNNER_NEEDS]
-        self._settings = PipSettings(os.environ)
+        self._site = Site(folder, root, Uv(root, redactor), PipSettings(os.environ), in_place)
+        self._steps = [
+            StepInstall(self._site, step, number)
+            for number, step in enumerate([*steps, RUNNER_NEEDS], 1)
+        ]
         self._stamp = folder / "kernelgrid.stamp"
 
-    def provide(self, *, refresh: bool, say: Callable[[str], None]) -> None:
-        reason = "a refresh is asked for, by --refresh or CI" if refresh else self._why_stale()
-        if not reason:
+    def provide(self, *, refresh: bool, say: Callable[[str], None], resolve: bool = False) -> None:
+        """`resolve` picks versions afresh. `refresh` does too, and reuses no build."""
+        stamp = self._read_stamp()
+        if refresh or resolve:
+            reason = "a refresh is asked for, by --refresh or CI"
+        else:
+            reason = self._why_stale(stamp)
+        if stamp and not reason:
             say("reusing the environment")
-            # A folder's code changes without a trace in its name or version.
-            steps = [step for step in self._steps if self._copied_folders(step)]
+            done = stamp.steps
+            self._follow_edits(done, say)
         else:
             say("building the environment")
             explain(f"building {self.folder}, since {reason}")
-            self._create()
-            steps = self._steps
-        with writing(self.folder):
-            self._stamp.unlink(missing_ok=True)  # until the end, so that half an install shows
-        for step in steps:
-            say(self._redactor.mask(f"installing {', '.join(step.packages)}"))
-            self._install(step, refresh)
+            if refresh:
+                self._forget_builds(keeping=[])
+            done = self._build(refresh or resolve, say)
+            self._forget_builds(keeping=done)
         self._link_our_packages()
-        write_all({self._stamp: json.dumps(self._fingerprint())})
+        stamp = _Stamp(fingerprint=self._fingerprint(done), steps=done)
+        write_all({self._stamp: stamp.model_dump_json()})
+        for warning in dict.fromkeys(warning for step in done for warning in step.warnings):
+            say(warning)
 
-    def _why_stale(self) -> str:
-        """Why it must be built; nothing, if it can be reused."""
+    @property
+    def declarations(self) -> list[Declarations]:
+        """Those of the user's steps. The last step is the runner's."""
+        return [step.declared for step in self._steps[:-1]]
+
+    def original_of(self, folder: Path) -> Path:
+        """The folder of which this is a copy; or itself, if it is none."""
+        for copy in (copy for step in self._steps for copy in step.copies):
+            if folder.is_relative_to(copy.top):
+                return copy.tree.top / folder.relative_to(copy.top)
+        return folder
+
+    def _read_stamp(self) -> _Stamp | None:
         try:
-            built, wanted = dict(json.loads(self._stamp.read_text())), self._fingerprint()
-        except (OSError, ValueError, TypeError):
+            return _Stamp.model_validate_json(self._stamp.read_bytes())
+        except (OSError, ValueError):
+            return None
+
+    def _why_stale(self, stamp: _Stamp | None) -> str:
+        """Why it must be built; nothing, if it can be reused."""
+        if not stamp or not self.python.exists():
             return "there is no finished build to reuse"
-        changed = [part for part in wanted if built.get(part) != wanted[part]]
+        wanted = self._fingerprint(stamp.steps)
+        changed = [part for part in wanted if stamp.fingerprint.get(part) != wanted[part]]
         return f"this has changed: {'; '.join(changed)}" if changed else ""
 
-    def _fingerprint(self) -> dict[str, str]:
-        """A digest of each thing that the build depends on."""
-        interpreter = self.python.stat()
-        paths = [
-            path for step in self._steps for path in _paths(self._root, _words(step) + step.args)
-        ]
-        paths += [path / name for path in paths for name in _PROJECT_FILES]
-        times = [path.stat().st_mtime_ns for path in paths if os.path.isfile(path)]
+    def _fingerprint(self, done: list[Done]) -> dict[str, str]:
+        """A digest of each thing that the install depends on, apart from folders' source."""
+        site, interpreter = self._site, self.python.stat()
+        files = {file for step in self._steps for file in step.declared.files}
+        files.add(site.root / "uv.toml")
+        uv_table = read_toml(site.root / "pyproject.toml").get("tool", {}).get("uv")
+        installed = installed_in(self.folder)
+        wheels = {stamp for s in self._steps for one in installed for stamp in s.wheels.stamps(one)}
+        has_builds = any(step.has_builds for step in done)
         return {
             "its folder": digest(str(self.folder)),
             "its Python": digest(self._base, interpreter.st_size, interpreter.st_mtime),
-            "'install'": digest([step.model_dump() for step in self._steps]),
-            "pip's or uv's settings": digest(self._settings.sources),
-            "a file that 'install' names": digest(times),
+            "'install'": digest([step.declared.step.model_dump() for step in self._steps]),
+            "which folders are copied": digest([step.copied_folders for step in self._steps]),
+            "pip's or uv's settings": digest(site.settings.sources, repr(uv_table)),
+            "a file that 'install' reads": digest({str(file): _mark(file) for file in files}),
+            "a local wheel": digest(sorted(wheels)),
+            "a compiler or its settings": toolchain_digest(os.environ) if has_builds else "",
         }
 
-    def _copied_folders(self, step: Step) -> list[str]:
-        paths = _paths(self._root, _words(step), editable=False)
-        return [
-            str(path) for path in paths if any(os.path.isfile(path / n) for n in _PROJECT_FILES)
-        ]
+    def _build(self, resolve: bool, say: Callable[[str], None]) -> list[Done]:
+        """A step that has reused an outdated build forgets it, and then all start again."""
+        while True:
+            self._create()
+            done: list[Done] = []
+            for step in self._steps:
+                result = step.install(self._sources_before(step), resolve=resolve, say=say)
+                if not result:
+                    say("starting again, since a package was built beside other versions")
+                    break
+                done.append(result)
+            else:
+                return done
+
+    def _follow_edits(self, done: list[Done], say: Callable[[str], None]) -> None:
+        for step, result in zip(self._steps, done, strict=True):
+            step.follow_edits(result, self._sources_before(step), say)
+
+    def _sources_before(self, step: StepInstall) -> list[str]:
+        """The source of earlier steps, whose headers this step may be compiled against."""
+        earlier = self._steps[: self._steps.index(step)]
+        return [copy.inputs for other in earlier for copy in other.copies]
 
     def _create(self) -> None:
         with writing(self.folder):
             if self.folder.exists():
-                self._stamp.unlink(missing_ok=True)
+                self._stamp.unlink(missing_ok=True)  # first, so that half an install shows
                 shutil.rmtree(self.folder)
-        if error := self._uv(["venv", "--no-project", "--python", self._base, str(self.folder)]):
+        command = ["venv", "--no-project", "--python", self._base, str(self.folder)]
+        if error := self._site.uv.run(command, self._site.settings.variables).error:
             raise CannotRun(State.INSTALL_FAILED, error)
 
-    def _install(self, step: Step, refresh: bool) -> None:
-        """Local wheels first; an index is asked only for what they leave open."""
-
-        def attempt(*arguments: str, strategy: str = "unsafe-best-match") -> str:
-            command = ["pip", "install", "--python", str(self.python), *step.args, *arguments]
-            if refresh and "--no-index" not in arguments:
-                command.append("--refresh")
-            # Like pip, and unlike uv, look past the first index that knows a name.
-            return self._uv(command, {"UV_INDEX_STRATEGY": strategy, **step.env})
-
-        # uv builds a folder afresh only if the command line names it.
-        packages = _words(step) + self._copied_folders(step)
-        error = attempt("--no-index", *packages)
-        if not error:
-            return
-        if self._settings.no_index:
-            raise CannotRun(State.INSTALL_FAILED, error)
-
-        named = [package for package in step.packages if requirement(package)]
-        remote = [package for package in named if attempt("--no-index", "--no-deps", package)]
-        usual = functools.partial(attempt, *packages)
-        vendor = functools.partial(usual, "--index", step.index, strategy="unsafe-first-match")
-        if not step.index:
-            order = [usual]
-        elif remote and not self._settings.has_own_index:
-            order = [vendor, usual]  # PyPI may hold a stranger's package under a vendor's name
-        else:
-            order = [usual, vendor]
-        errors = {}
-        for source in order:
-            errors[source] = source()
-            if not errors[source]:
-                return
-        raise CannotRun(State.INSTALL_FAILED, errors.get(vendor) or errors[usual])
-
-    def _uv(self, arguments: list[str], variables: dict[str, str] | None = None) -> str:
-        """Run uv, and return what went wrong in its own words, if anything did."""
-        explain(self._redactor.mask(f"running uv {shlex.join(arguments)}"))
-        with subprocess.Popen(
-            [*_WITH_ITS_CHILDREN, uv.find_uv_bin(), "--quiet", "--color=never", *arguments],
-            cwd=self._root,
-            env={**self._settings.variables, **(variables or {})},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-            start_new_session=True,
-            preexec_fn=functools.partial(die_with_parent, signal.SIGTERM),
-        ) as process:
-            try:
-                output = process.communicate()[0].strip()
-            finally:
-                kill(-process.pid)
-        if process.returncode == 0:
-            return ""
-        error = clip(output, MESSAGE_CAP, self._redactor) or f"uv exited with {process.returncode}"
-        explain(f"that failed: {error}")
-        return error
+    def _forget_builds(self, keeping: list[Done]) -> None:
+        """Remove this environment's caches and copies, but for those of these steps."""
+        used = {Path(step.cache) for step in keeping}
+        used |= {copy.home for step in self._steps for copy in step.copies if keeping}
+        for home in {self._site.copies, *(step.caches for step in self._steps)}:
+            for path in set(home.glob("*")) - used:
+                shutil.rmtree(path, ignore_errors=True)
 
     def _link_our_packages(self) -> None:
         """Give the environment the very copy that is running, and nothing that lies beside it."""
@@ -176,29 +181,16 @@ class Venv:
                     (links / name).symlink_to(Path(spec.origin).resolve().parent)
             for site in self.folder.glob("lib/*/site-packages"):
                 (site / "kernelgrid.pth").write_text(
-                    f"import sys; sys.path.insert(0, {str(links)!a})\n"
+                    f"import sys; sys.path.insert(0, {str(links)!a})\n{INSTALLED_FIRST}\n"
                 )
 
 
-def _paths(
-    root: Path, words: list[str], *, editable: bool = True, depth: int = 10
-) -> Iterator[Path]:
-    """The files and folders that uv's arguments name, through requirement files too."""
-    for option, word in zip(["", *words], words, strict=False):
-        place = unquote(word.partition("file://")[2].partition(" ")[0]) or word.partition("[")[0]
-        is_listing = option in ("-r", "-c", "--requirement", "--constraint")
-        if is_listing and depth and os.path.isfile(root / place):
-            text = re.sub(r"(?m)(^|\s)#.*", "", (root / place).read_text(errors="replace"))
-            for base in {root, (root / place).parent}:  # for folders, and for nested files
-                yield from _paths(base, text.split(), editable=editable, depth=depth - 1)
-        is_path = (
-            is_listing or place.startswith(".") or "/" in place or os.path.isfile(root / place)
-        )
-        if is_path and (editable or option not in ("-e", "--editable")):
-            yield root / place
-
-
-def _words(step: Step) -> list[str]:
-    """An entry such as "-r requirements.txt" is two arguments."""
-    split = (shlex.split(entry) if entry.startswith("-") else [entry] for entry in step.packages)
-    return [word for words in split for word in words]
+def _mark(file: Path) -> str:
+    """What changes with a file: its text, or for an archive, which may be huge, its time."""
+    try:
+        if file.suffix in (".whl", ".gz", ".zip"):
+            return f"{file.stat().st_size} {file.stat().st_mtime_ns}"
+        data = file.read_bytes()
+    except OSError:
+        return ""
+    return hashlib.sha256(os.path.expandvars(data) if b"${" in data else data).hexdigest()

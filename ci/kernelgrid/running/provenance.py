@@ -11,6 +11,7 @@ from pathlib import Path
 from kernelgrid.base.files import digest
 from kernelgrid.config.schema import Env
 from kernelgrid.model.device import Device
+from kernelgrid.protocol.inventory import Inventory
 
 # Keys of an environment that can change neither a result nor a compiled kernel.
 _LABELS = {"versions", "extends", "description", "tags", "default", "suites", "runs_on", "shards"}
@@ -57,7 +58,12 @@ def _git(root: Path, *arguments: str) -> bytes:
     return b"" if done.returncode else done.stdout
 
 
-def setup_digest(env: Env, versions: Mapping[str, str], devices: list[Device]) -> str:
+def setup_digest(env: Env, inventory: Inventory, root: Path, devices: list[Device]) -> str:
+    """The versions of the project's own folders are left out, since an edit may change them."""
+    versions = dict(inventory.versions)
+    for name, package in inventory.packages.items():
+        if package.folder and Path(package.folder).is_relative_to(root.resolve()):
+            versions[name] = ""
     return digest(versions, env.model_dump(exclude=_LABELS, exclude_defaults=True), _chip(devices))
 
 

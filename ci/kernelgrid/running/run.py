@@ -20,6 +20,7 @@ from kernelgrid.config.names import folder_name
 from kernelgrid.config.project import Project
 from kernelgrid.environments import pins, placeholders
 from kernelgrid.environments.environment import Environment, Here, Virtual, secrets_of
+from kernelgrid.environments.shadows import Shadows
 from kernelgrid.matrix.merge import column_of
 from kernelgrid.model.device import Device
 from kernelgrid.model.known_failures import Known
@@ -155,11 +156,13 @@ class Session:
             self._journals.add(events.Described(self._run))
 
     def _prepare_environment(self) -> None:
-        self._environment.prepare(refresh=self._request.refresh or is_ci(), say=self._listener.say)
+        refresh = self._request.refresh
+        self._environment.prepare(refresh=refresh, resolve=is_ci(), say=self._listener.say)
 
     def _take_inventory(self) -> None:
-        env, versions = self._env, self._environment.inventory()
-        setup = provenance.setup_digest(env, versions, self._devices)
+        self._inventory = self._environment.inventory()
+        env, versions = self._env, self._inventory.versions
+        setup = provenance.setup_digest(env, self._inventory, self._project.root, self._devices)
         self._run = replace(
             self._run, versions=versions, sdk=pins.sdk_names(env, versions), setup=setup
         )
@@ -169,13 +172,20 @@ class Session:
 
     def _check_inventory(self) -> None:
         placeholders.refuse(self._run.versions, self._env.named)
-        pins.check_pins(self._env, self._run.versions)
+        pins.check_python(self._env, self._run.versions["python"])
+        pins.check_pins(self._environment.declarations(), self._inventory, self._env.unchecked)
 
     def _run_suites(self) -> None:
         if self._journals.ledger.suites:
-            supervise(
-                self._plan(), self._environment, self._caches(), self._journals, self._listener
-            )
+            variables = self._caches() | self._guard_imports()
+            supervise(self._plan(), self._environment, variables, self._journals, self._listener)
+
+    def _guard_imports(self) -> dict[str, str]:
+        """The variables that keep the checkout from standing in for an installed package."""
+        guard = Shadows(self._env, self._environment.declarations(), self._inventory)
+        for notice in guard.notices(self._project.root):
+            self._listener.say(notice)
+        return guard.variables(self._project.root)
 
     def _close(self, interruption: str) -> Record:
         ledger = self._journals.close()
