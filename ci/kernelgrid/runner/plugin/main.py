@@ -27,6 +27,7 @@ from kernelgrid.runner.plugin.slot_guard import SlotGuard
 from kernelgrid.runner.plugin.thread_errors import ThreadErrors
 from kernelgrid.runner.plugin.verdicts import Verdicts
 from kernelgrid.runner.plugin.workers import Workers
+from kernelgrid.runner.spawn.installed_first import guard_imports
 from kernelgrid.runner.spawn.worker_launcher import WORKER_VARIABLE
 
 _NEVER = 1 << 30
@@ -34,6 +35,7 @@ _NEVER = 1 << 30
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
     # The first hook of all: no conftest has been imported, and no output is captured yet.
+    guard_imports()  # a worker in an environment that is not ours has not done so yet
     for part in _parts(Job.load(os.environ[JOB_VARIABLE]), parser):
         pluginmanager.register(part)
 
