@@ -71,7 +71,7 @@ class Installer:
             errors[index] = self._attempt(*words, *refreshing, index=index)
             if errors[index]:
                 continue
-            if vendor in errors and not index:
+            if errors.get(vendor):
                 failure = " ".join(errors[vendor].split())[:300]
                 self.warnings.append(f"warning: installed without the step's index: {failure}")
             return
