@@ -42,14 +42,17 @@ def timed(work: str, theirs: Cost, ours: Cost, result: str, target: str, holds: 
 
 
 def faster(work: str, theirs: Cost, ours: Cost, target: float = 0) -> Row:
-    ratios, goal = _ratios(theirs, ours), f"{target:g}x" * bool(target)
+    ratios, goal = _ratios(theirs, ours), f"{target:g}x" if target else ""
     ratio = statistics.median(ratios)
     result = f"{ratio:.1f}x faster{_spread(ratios, '.1f')}"
     return timed(work, theirs, ours, result, goal, ratio >= target)
 
 
 def slower(work: str, theirs: Cost, ours: Cost, target: float = 0) -> Row:
-    excesses, goal = [ratio - 1 for ratio in _ratios(ours, theirs)], f"{target:+.0%}" * bool(target)
+    excesses, goal = (
+        [ratio - 1 for ratio in _ratios(ours, theirs)],
+        f"{target:+.0%}" if target else "",
+    )
     more = statistics.median(excesses)
     result = f"{more:+.0%}{_spread(excesses, '+.0%')}"
     return timed(work, theirs, ours, result, goal, not target or more <= target)

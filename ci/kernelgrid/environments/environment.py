@@ -62,16 +62,20 @@ class Environment(abc.ABC):
     ) -> subprocess.Popen[str]:
         """Start a module of the runner, with a pipe to its stdin."""
         explain(f"starting kernelgrid.runner.{module} with {self.python}")
-        return subprocess.Popen(
-            [self.python, *entry(module)],
-            cwd=self.root,
-            env=self._variables() | dict(variables or {}),
-            stdin=subprocess.PIPE,
-            stdout=output,
-            stderr=output,
-            errors="replace",
-            start_new_session=True,  # so that it outlives a kill of our group, and can clean up
-        )
+        try:
+            return subprocess.Popen(
+                [self.python, *entry(module)],
+                cwd=self.root,
+                env=self._variables() | dict(variables or {}),
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                errors="replace",
+                start_new_session=True,  # so that it outlives a kill of our group, and cleans up
+            )
+        except OSError as error:  # such as more variables than Linux passes on
+            reason = f"{self.python} does not start: {error.strerror}"
+            raise CannotRun(State.INSTALL_FAILED, reason) from None
 
     def _variables(self) -> dict[str, str]:
         env, inherited = self.env, self._inherited()

@@ -107,7 +107,13 @@ def test_each_test_earns_its_own(project, gpu):
     ("variables", "word"), [({}, "host"), ({"TRITON_INTERPRET": "1"}, "simulator")]
 )
 def test_a_column_that_never_used_its_device_is_not_enough(project, gpu, variables, word):
-    gpu("def test_a(): assert 'torch' not in sys.modules")
+    gpu(
+        """
+        def test_a(): assert "torch" not in sys.modules
+        @pytest.mark.xfail(run=False)
+        def test_never_called(): pass
+        """
+    )
     project.run(**variables)
     assert project.column()["evidence"] == word
     project.write("plan.json", json.dumps({"include": [{"env": "cpu"}]}))

@@ -45,13 +45,15 @@ class DeviceUse:
         return float(pkgutil.resolve_name(self._plan.probe)()) if self._plan.probe else Sight.ABSENT
 
     @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtest_setup(self) -> Generator[None, None, None]:
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
         self._seen = self._no_observations()
         self._start()
         try:
             yield
-        finally:
-            self._stop(self._seen)
+        except BaseException:  # there will be no call
+            self._finish(item)
+            raise
+        self._stop(self._seen)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(
@@ -75,17 +77,19 @@ class DeviceUse:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
-        seen = self._seen or self._no_observations()
         self._start()  # anew, since a fixture may have imported a stack
         try:
             yield
         finally:
-            self._stop(seen)
-            self._look_at_own_files(seen)
-            self._seen = None
-            # Work in place on a shared fixture's tensors allocates nothing.
-            seen.may_be_hidden |= self._asks_for_a_fixture_on_device(item)
-            self._write_down(seen)
+            self._finish(item)
+
+    def _finish(self, item: pytest.Item) -> None:
+        seen, self._seen = self._seen or self._no_observations(), None
+        self._stop(seen)
+        self._look_at_own_files(seen)
+        # Work in place on a shared fixture's tensors allocates nothing.
+        seen.may_be_hidden |= self._asks_for_a_fixture_on_device(item)
+        self._write_down(seen)
 
     def _no_observations(self) -> Observations:
         return Observations(is_confirmed=self._plan.is_confirmed)
