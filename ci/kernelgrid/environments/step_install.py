@@ -86,7 +86,10 @@ class StepInstall:
             copy.update(work)
         with self._installer(cache, fresh_pages=resolve) as installer:
             with tempfile.TemporaryDirectory() as scratch:
-                installer.install(self._words(works, Path(scratch)), self._refreshing(resolve))
+                # Any refresh makes uv build a folder again, unless its name is in pyproject.toml.
+                # If a local wheel has changed meanwhile, the cache does not vouch for the build.
+                refreshing = [] if Work.NOTHING in works.values() else self._refreshing(resolve)
+                installer.install(self._words(works, Path(scratch)), refreshing)
             installed, beside = installed_in(self._site.folder), self._packages()
             if not cache.vouch_for(installed, beside):
                 cache.clear()
@@ -197,7 +200,7 @@ class StepInstall:
 
     def _refreshing(self, resolve: bool) -> list[str]:
         """Unless told to look again, uv takes a local wheel for the one that it saw last."""
-        if resolve and not self.copies:  # it would build a copy again
+        if resolve:
             return ["--refresh"]
         return [f"--refresh-package={name}" for name in sorted(self.wheels.names)]
 

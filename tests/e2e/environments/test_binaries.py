@@ -49,11 +49,18 @@ def library():
             log.write(".")
     return built
 
+def prepare_metadata_for_build_wheel(folder, *_, **__):
+    zipfile.ZipFile(os.path.join(folder, pack(folder, {}))).extractall(folder)
+    return "kgext-1.dist-info"
+
+prepare_metadata_for_build_editable = prepare_metadata_for_build_wheel
+
 def build_wheel(folder, *_, **__):
     files = {str(path): path.read_bytes() for path in pathlib.Path("kgext").glob("*.py")}
     return pack(folder, files | {"kgext/kernel.so": library().read_bytes()})
 
 def build_editable(folder, *_, **__):
+    shutil.rmtree("build", ignore_errors=True)  # setuptools builds these in a temporary folder
     shutil.copy(library(), "kgext")
     return pack(folder, {"kgext.pth": os.getcwd().encode()})
 """
@@ -62,9 +69,6 @@ PYPROJECT = """
 requires = []
 build-backend = "backend"
 backend-path = ["."]
-[project]
-name = "kgext"
-version = "1"
 """
 MODULE = """
 import ctypes, pathlib

@@ -54,7 +54,7 @@ def test_a_changed_requirements_file_rebuilds(project, build):
 
 
 @pytest.mark.parametrize("entry", ["./lib", "kglocal @ file://ROOT/lib", "-r list.txt"])
-def test_a_folder_is_installed_again_each_time(project, build, entry):
+def test_an_edit_to_an_installed_folder_is_seen(project, build, entry):
     project.write("list.txt", "./lib")
     project.write("lib/pyproject.toml", '[project]\nname = "kglocal"\nversion = "1"')
     project.write("tests/test_a.py", "import kglocal\ndef test_a(): assert kglocal.RIGHT")
@@ -70,11 +70,12 @@ def test_an_interrupted_install_is_never_reused(project, build, number):
         "slow/pyproject.toml",
         '[build-system]\nrequires = []\nbuild-backend = "slow"\nbackend-path = ["."]',
     )
-    project.write("slow/slow.py", "import time\nopen('begun', 'w')\ntime.sleep(1000)")
+    begun = project.folder / "begun"
+    project.write("slow/slow.py", f"import time\nopen('{begun}', 'w')\ntime.sleep(1000)")
     build('install = ["kgdemo"]')
     project.configure(env='install = ["kgdemo", { packages = ["./slow"] }]')
     process = project.start(*KERNELGRID, "run", "cpu")
-    wait_until((project.root / "slow/begun").exists)
+    wait_until(begun.exists)
     process.send_signal(number)
     process.communicate(timeout=60)
     project.kernelgrid("report", code=1)
