@@ -183,6 +183,8 @@ def test_a_source_archive_is_built_once_for_each_sdk(project, kernel):
 
 
 def test_a_build_is_repeated_when_its_own_step_resolves_to_another_sdk(project, kernel):
+    # uv installs the rest of a step first only for a package whose name it knows.
+    project.write("pyproject.toml", f'{PYPROJECT}[project]\nname = "kgext"\nversion = "1"')
     project.write("sdk.txt", "kgsdk==1")
     project.configure(
         SUITE,
