@@ -46,7 +46,7 @@ def audit(op_name: str, seeds: int) -> list[Finding]:
     for seed, label, trial in _trials(OPS[op_name], seeds):
         for subject, finding in zip(subjects, findings, strict=True):
             if not (subject.is_bug and seed):
-                _try(subject, trial, label + f", seed {seed}" * bool(seed), finding)
+                _try(subject, trial, f"{label}, seed {seed}" if seed else label, finding)
     if unused := [subject.how.name for subject in subjects if not subject.how.was_read]:
         raise LookupError(f"{op_name} has no switch {unused[0]!r}")
     return findings

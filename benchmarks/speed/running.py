@@ -97,4 +97,4 @@ def trivial(project: Project) -> Iterator[Row]:
         lambda: run_trivial_tests(project, 20_000),
     )
     yield slower("20,000 trivial tests, against `pytest --junitxml`", theirs, later, 0.1)
-    yield slower("the same on a first run, which tries xdist workers", theirs, first)
+    yield slower("the same on a first run", theirs, first)
