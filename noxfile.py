@@ -3,7 +3,7 @@
 # dependencies = [
 #     "beautifulsoup4>=4.13",
 #     "junitparser>=4",
-#     "nox>=2026.8.10",
+#     "nox>=2026.10.20",
 #     "packaging>=24",
 #     "pydantic>=2.7",
 #     "rich>=13.7",
