@@ -1,6 +1,6 @@
 """All that it takes to live inside Nox's process, and that Nox offers no interface for.
 
-Tried on the oldest Nox that pyproject.toml allows, and on the newest.
+Tested with Nox 2026.10.20, which is also the oldest that pyproject.toml allows.
 """
 
 from __future__ import annotations

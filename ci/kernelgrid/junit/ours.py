@@ -29,6 +29,7 @@ def _records(element: Element, properties: Mapping[str, str]) -> list[Record]:
     runs, last_run = list(heading.runs), heading.runs[0]
     by_id = {run.id: run for run in reversed(runs)}
     results: dict[str, dict[str, Result]] = {last_run.id: {}}  # by the run's id
+    tests: list[str] = []
     for case in element.findall("testcase") if heading.suite != STATE_SUITE else ():
         outcome = _outcome(case)
         run_id = outcome.facts.properties.get(f"{PREFIX}run", last_run.id)
@@ -37,12 +38,16 @@ def _records(element: Element, properties: Mapping[str, str]) -> list[Record]:
             runs.append(by_id[run_id])
         if not _is_derived(heading.suite, outcome, properties):
             test = printable(case.get("name", ""))
+            tests.append(test)
             results.setdefault(run_id, {})[test] = decode_result(outcome, by_id[run_id])
 
     def record(run: Run) -> Record:
         has_results = heading.suite != STATE_SUITE and run is by_id[run.id] and run.id in results
         suites = {heading.suite: results[run.id]} if has_results else {}
-        return Record(run, suites, tuple(heading.listed) if run is last_run else ())
+        if run is not last_run:
+            return Record(run, suites)
+        order = {heading.suite: tuple(tests)} if len(results) > 1 else {}
+        return Record(run, suites, tuple(heading.listed), order)
 
     return list(map(record, runs))
 

@@ -143,7 +143,9 @@ class Matrix:
             yield f"from an earlier run ({last_run.started[:16].replace('T', ' ')} UTC)"
         elif self.run and old_shards:
             yield f"shard {', '.join(old_shards)}: from an earlier run"
-        elif count := sum(column.is_earlier(result) for _, _, result in column.results()):
+        elif count := sum(
+            column.is_earlier(one) and not one.is_outdated for _, _, one in column.results()
+        ):
             yield f"{count} results are from earlier runs"
         elif column.suites and last_run.is_partial and not column.is_complete:
             yield "only some of its tests have been run"

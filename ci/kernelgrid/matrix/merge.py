@@ -71,7 +71,10 @@ def _join_parts(parts: Sequence[Record]) -> Record:
             sources[suite].append(dict(results))
     for suite in {suite for part in parts for suite in part.listed} - {*sources, SHARDS_SUITE}:
         sources[suite].append({WHOLE_SUITE: Result(Status.MISSING, _LOST, run=run)})
-    return Record(run, {suite: _worst_of_each(found) for suite, found in sources.items()})
+    order = dict(sorted(pair for part in parts for pair in part.order.items()))
+    return Record(
+        run, {suite: _worst_of_each(found) for suite, found in sources.items()}, (), order
+    )
 
 
 def _worst_of_each(sources: list[dict[str, Result]]) -> dict[str, Result]:
@@ -117,7 +120,14 @@ def _standing_results(records: Sequence[Record], heading: Column) -> Suites:
                     standing[test] = _standing(standing[test], result, heading)
                 elif test != ARGUMENTS or not heading.is_earlier(result):
                     standing[test] = result
-    return {suite: results for suite, results in sorted(suites.items()) if results}
+    orders = {suite: order for record in reversed(records) for suite, order in record.order.items()}
+    return {
+        suite: {
+            test: results[test] for test in (*orders.get(suite, ()), *results) if test in results
+        }
+        for suite, results in sorted(suites.items())
+        if results
+    }
 
 
 def _standing(older: Result, newer: Result, heading: Column) -> Result:

@@ -92,6 +92,8 @@ class Record:
     run: Run
     suites: Suites = field(default_factory=dict)
     listed: tuple[str, ...] = ()  # the suites that the run wrote files for
+    # By suite: how its results and other runs' were ordered, so that a rerun moves no row.
+    order: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def with_run(self, run: Run) -> Record:
         """The same results, under another description of their run."""
@@ -101,7 +103,7 @@ class Record:
             suite: {test: replace(result, run=run) for test, result in results.items()}
             for suite, results in self.suites.items()
         }
-        return Record(run, suites, self.listed)
+        return replace(self, run=run, suites=suites)
 
 
 def each_result(suites: Suites) -> Iterator[tuple[str, str, Result]]:

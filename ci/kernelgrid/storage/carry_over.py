@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from kernelgrid.model.results import Record, Result
 from kernelgrid.model.test_ids import ARGUMENTS, WHOLE_SUITE
@@ -18,8 +19,22 @@ def outlasting(earlier: Iterable[Record], record: Record, ledger: RunLedger) -> 
         for suite, results in old.suites.items():
             gone = {ARGUMENTS, *_gone(suite, results, record, ledger)}
             suites[suite] = {test: result for test, result in results.items() if test not in gone}
-        kept.append(Record(old.run, suites))
+        order = {suite: tuple(results) for suite, results in old.suites.items()} | dict(old.order)
+        kept.append(Record(old.run, suites, order={} if record.run.is_full else order))
     return kept
+
+
+def as_partial_if_outlasted(record: Record, stored: Iterable[Record], ledger: RunLedger) -> Record:
+    """A runner may always have PYTEST_ADDOPTS, so it narrows a run only if it skips known tests."""
+    if not record.run.is_full or record.run.shard.count > 1:
+        return record
+    for old in stored:
+        for suite, results in old.suites.items():
+            if results.keys() - {ARGUMENTS, *_gone(suite, results, record, ledger)}:
+                scope = ledger.suites[suite].scope
+                if scope and scope.is_narrowed:
+                    return record.with_run(replace(record.run, is_partial=True))
+    return record
 
 
 def _gone(suite: str, earlier: Collection[str], record: Record, ledger: RunLedger) -> Iterable[str]:

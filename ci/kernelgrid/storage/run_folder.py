@@ -20,7 +20,7 @@ from kernelgrid.model.shards import Shard
 from kernelgrid.model.words import State
 from kernelgrid.protocol.ledger import RunLedger
 from kernelgrid.storage import journal_folder, own_files
-from kernelgrid.storage.carry_over import outlasting
+from kernelgrid.storage.carry_over import as_partial_if_outlasted, outlasting
 from kernelgrid.storage.junit_reader import read_file
 from kernelgrid.storage.junit_writer import document, suite_names
 
@@ -76,7 +76,8 @@ class RunFolder:
 
     def store(self, ledger: RunLedger, stored: StoredFiles, interruption: str) -> Record:
         """Write a run's results beside the `stored` ones that outlast it. Returns its record."""
-        record = ledger.record(interruption)
+        parts = [part for records in stored.values() for part in records]
+        record = as_partial_if_outlasted(ledger.record(interruption), parts, ledger)
         shard = record.run.shard
         series = [path for path, records in stored.items() if records[0].run.shard == shard]
         earlier = whole_records(part for path in series for part in stored[path])
@@ -85,8 +86,7 @@ class RunFolder:
         write_all({**files, self._last_run: record.run.id})
 
         others = {path: records for path, records in stored.items() if path not in series}
-        everything = [record, *earlier, *(part for parts in others.values() for part in parts)]
-        superseded = superseded_runs([one.run for one in whole_records(everything)])
+        superseded = superseded_runs([one.run for one in whole_records([record, *parts])])
         obsolete = [path for path, records in others.items() if records[0].run in superseded]
         with writing(self.path):
             for path in {*series, *obsolete, self._place(STATE_SUITE, shard)}.difference(files):

@@ -172,7 +172,7 @@ def _column(matrix: Matrix, column: Column, places: _Places, notes: _Notes) -> d
         "summary": total.summary(column),
         "passes": total.passes,
         "passesOnDevice": total.count(Verdict.DEVICE),
-        "outdated": total.count(Verdict.OUTDATED),
+        "outdated": sum(count for kind, count in total.kinds.items() if kind.is_outdated),
         "note": [notes.add(column, result) if result else 0 for result in results],
         "ms": [round(result.seconds * 1000) if result else 0 for result in results],
         "budget": [budget and budget.value for budget in budgets] if any(budgets) else [],

@@ -60,7 +60,7 @@ def test_however_a_run_is_narrowed_the_other_results_stay(project, mixed):
     ]:
         is_red = any(BEFORE[test] == "failed" for test in ran)
         project.run("--", *arguments.split(), code=int(is_red), PYTEST_ADDOPTS=addopts)
-        assert project.statuses() == BEFORE, arguments or addopts
+        assert list(project.statuses().items()) == list(BEFORE.items()), arguments or addopts
         assert fresh(project) == ran, arguments or addopts
     project.kernelgrid("report", "--require", "cpu", code=1)
 
@@ -165,3 +165,10 @@ def test_a_selection_that_replaces_the_suites_own_says_so(project, mixed):
 
 def notices(output):
     return "\n".join(line for line in output.splitlines() if " replaces " in line)
+
+
+def test_a_run_narrowed_by_a_variable_does_not_replace_the_shards(project, mixed):
+    for shard in ("1/2", "2/2"):
+        project.start(*KERNELGRID, "run", "cpu", "--here", "--shard", shard).communicate()
+    project.run(PYTEST_ADDOPTS="-k green")
+    assert project.statuses() == BEFORE
