@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import subprocess
+import os
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from kernelgrid.running.listener import Listener
 from kernelgrid.storage.journal_folder import OpenJournals
 from kernelgrid.storage.junit_reader import read_file
 
-_TICK = 0.1
+_TICK = 0.02
 
 
 def supervise(
@@ -40,18 +41,30 @@ def supervise(
         assert supervisor.stdin
         with contextlib.suppress(BrokenPipeError):  # its log says why
             print(plan.dumps(), file=supervisor.stdin, flush=True)
-        while supervisor.returncode is None:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                supervisor.wait(_TICK)
+        has_ended = False
+        while not has_ended:
+            has_ended = _has_ended(supervisor.pid)
             for name, event in journals.follow():
                 if isinstance(event, FilesWritten):
                     _journal_files(event, environment.root, journals.journals[name])
                 listener.hear(event, journals.ledger.suites.get(name))
             listener.tick()
-        if supervisor.returncode:
+        if supervisor.wait():
             log.seek(0)
             complaint = clip(last_lines(log.read(), 10), MESSAGE_CAP, secrets_of(environment.env))
             raise Error(f"the runner stopped: {complaint or f'exit code {supervisor.returncode}'}")
+
+
+def _has_ended(pid: int) -> bool:
+    """Waits a moment. A signal's exception in `Popen.wait(timeout)` can leave its lock held."""
+    for _ in range(5):
+        try:
+            if os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                return True
+        except ChildProcessError:  # where the caller ignores SIGCHLD
+            return True
+        time.sleep(_TICK)
+    return False
 
 
 def _journal_files(event: FilesWritten, root: Path, journal: Journal) -> None:

@@ -1,5 +1,6 @@
 """The conformance suites, run through kernelgrid on backends that are right and wrong."""
 
+import shutil
 import sys
 
 import pytest
@@ -71,8 +72,10 @@ def test_a_backend_on_the_cpu_never_earns_device(project, swiglu):
     machines.nvidia(project, "9.0")
     as_if_on_a_gpu = (
         "torch.version.cuda = '13.0'\ntorch.cuda.is_available = lambda: True\n"
-        "torch.cuda.get_device_capability = lambda i: (9, 0)"
+        "torch.cuda.get_device_capability = lambda i: (9, 0)\n"
+        "import fake_device\nfake_device.install('cuda')"
     )
+    shutil.copy(machines.DOUBLES / "fake_device.py", project.root)
     result = swiglu(head=as_if_on_a_gpu, env='hardware = { vendor = "cuda" }\nimports = ["mine"]')
     assert (result["status"], project.column()["evidence"]) == ("passed", "host")
 
