@@ -15,7 +15,7 @@ from kernelgrid.hardware import VENDORS
 from kernelgrid.hardware.device_files import Sightings, has_open, node_pattern, open_sightings
 from kernelgrid.hardware.probing import NotFound
 from kernelgrid.protocol.events import Remarked
-from kernelgrid.protocol.plan import Job
+from kernelgrid.protocol.plan import Job, environ_with
 from kernelgrid.runner.plugin.recorder import Recorder
 
 _HIDES_ALL = ("", "-1")  # which asks for the CPU, and the evidence then says so
@@ -105,10 +105,8 @@ class SlotGuard:
         """The hardware that a process with these variables would use."""
         key = tuple(variables.values())
         if key not in self._locks:
-            merged = {**os.environ, **variables}
-            environ = {name: value for name, value in merged.items() if value is not None}
             try:
-                devices = self._vendor.find_devices(environ)
+                devices = self._vendor.find_devices(environ_with(variables))
             except NotFound:
                 devices = []
             self._locks[key] = {name for device in devices for name in device.locks}
