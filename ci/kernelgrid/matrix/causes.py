@@ -12,6 +12,7 @@ from kernelgrid.base.wording import abbreviate
 from kernelgrid.matrix.error_range import error_range
 from kernelgrid.matrix.matrix import Finding, Matrix
 from kernelgrid.matrix.reasons import reason_of, shape_of, without_addresses
+from kernelgrid.model.running_case import split_case
 from kernelgrid.model.test_ids import row_name
 from kernelgrid.model.words import Status
 
@@ -34,7 +35,9 @@ class Cause:
 
     @property
     def headline(self) -> str:
-        return reason_of(self.findings[0].result.message) or "no message"
+        reason = reason_of(self.findings[0].result.message) or "no message"
+        case, *other_cases = {split_case(one.result.message)[1] for one in self.findings}
+        return f"{reason}, {case}" if case and not other_cases else reason
 
     @functools.cached_property
     def errors(self) -> str:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from kernelgrid.model.running_case import split_case
+
 _LONGEST = 300
 # GoogleTest's first line. Its log has ": Failure" after it.
 _PLACE = re.compile(r"(?:unknown file|(?:\S+|(?:/|[A-Z]:\\)[^:]+)\.\w+:\d+)(?:: Failure)?")
@@ -29,7 +31,8 @@ _NUMBERS = re.compile(
 
 def reason_of(message: str) -> str:
     """A message's first line; and if that only leads up to the reason, the reason too."""
-    first, _, rest = message.lstrip().partition("\n")
+    fault, _ = split_case(message)
+    first, _, rest = fault.lstrip().partition("\n")
     first = first.rstrip()[:_LONGEST]
     if not rest or not (first.endswith(":") or _PLACE.fullmatch(first)):
         return first

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from kernelgrid.model.words import Evidence, Proof, Word
@@ -106,8 +106,21 @@ NO_FACTS = Facts()
 class Notebook:
     """Gathers the facts of one attempt at one test."""
 
-    def __init__(self) -> None:
+    def __init__(self, journal_case: Callable[[str], None] | None = None) -> None:
         self.facts = NO_FACTS
+        self._journal_case = journal_case
+        self._case = ""
+
+    @property
+    def has_runner(self) -> bool:
+        """Whether kernelgrid's runner began this notebook for a test, and will read it."""
+        return self._journal_case is not None
+
+    def announce(self, text: str) -> None:
+        """Name the case that is about to run, for a crash or a hang to be laid to. "" is none."""
+        if self._journal_case and text != self._case:
+            self._case = text
+            self._journal_case(text)
 
     def note(self, **properties: str) -> None:
         self.facts |= Facts.of(properties)
@@ -124,10 +137,10 @@ def notebook() -> Notebook:
     return _current
 
 
-def begin_notebook() -> Notebook:
+def begin_notebook(journal_case: Callable[[str], None] | None = None) -> Notebook:
     """Start afresh, for the next attempt."""
     global _current
-    _current = Notebook()
+    _current = Notebook(journal_case)
     return _current
 
 

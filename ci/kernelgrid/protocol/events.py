@@ -162,6 +162,15 @@ class Busy(Event):
 
 
 @dataclass(frozen=True)
+class Announced(Event):
+    """A test begins one of its own cases. That holds until its process says something else."""
+
+    pid: int
+    test: str
+    case: str = ""  # empty: none is running
+
+
+@dataclass(frozen=True)
 class Collected(Event):
     """A process knows which tests it will run."""
 

@@ -30,6 +30,7 @@ _EVENTS = {kind.__name__: kind for kind in Event.__subclasses__()}
 _TEXT_FIELDS = {
     **dict.fromkeys(("error", "reason", "text"), MESSAGE_CAP),
     **dict.fromkeys(("output", "stdout", "stderr"), OUTPUT_CAP),
+    "case": MESSAGE_CAP // 3,  # so that it stays whole in the tail of a clipped message
 }
 
 

@@ -11,6 +11,7 @@ from kernelgrid.base.files import digest
 from kernelgrid.base.wording import join_distinct, shell_word
 from kernelgrid.model.known_failures import KnownFailures
 from kernelgrid.model.results import Attempt, Record, Result, after_retry, worst
+from kernelgrid.model.running_case import with_case
 from kernelgrid.model.runs import NO_RUN, Run
 from kernelgrid.model.scope import Scope
 from kernelgrid.model.shards import Cases
@@ -60,9 +61,14 @@ class SuiteLedger:
         self.remarks: dict[str, None] = {}  # an ordered set, since every process makes its own
         self.stopped = ""
         self.done: events.Done | None = None
+        self._announced: dict[int, events.Announced] = {}  # the case that each process is in
 
     def add(self, event: Event) -> None:
         match event:
+            case events.Announced():
+                self._announced[event.pid] = event
+            case events.Busy():
+                self._announced.pop(event.pid, None)
             case Finished():
                 self._add_attempt(event)
             case events.Collected(scope=Scope()):
@@ -79,6 +85,7 @@ class SuiteLedger:
             case events.Restarted():
                 self.set_aside = {test: [attempt] for test, attempt in self.failures.items()}
                 self.tries, self.failures, self.stopped = {}, {}, ""
+                self._announced = {}
             case events.Configured():
                 self.options = event
             case events.Remarked() if len(self.remarks) < _MOST_REMARKS:
@@ -122,6 +129,10 @@ class SuiteLedger:
         reason = self.stopped or ("no process reported it" if self.done else interruption)
         missing = Result(Status.MISSING, f"not run: {reason}", run=run)
         results = dict.fromkeys(self.collected, missing)
+        for running in self._announced.values():
+            if running.case and running.test in results:
+                message = with_case(f"not finished: {reason}", running.case)
+                results[running.test] = replace(missing, message=message)
         for test, tries in self.tries.items():
             attempts = list(self.set_aside.get(test, ()))
             for one in tries:

@@ -4,6 +4,7 @@ import pytest
 
 from kernelgrid.matrix import causes
 from kernelgrid.matrix.report import Report
+from kernelgrid.model.running_case import with_case
 from kernelgrid.views.terminal_failures import show_failures
 from support.records import column, matrix, result
 
@@ -127,3 +128,17 @@ def test_the_terminal_shows_a_reason_that_follows_much_source(capsys):
     message = "CompilationError: at 30:4:\n" + "source\n" * 30 + "no such op"
     show_failures(report(column("gpu", {f"t[{n}]": result("failed", message) for n in range(11)})))
     assert "no such op" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "fault", ["killed by SIGSEGV", "killed by SIGABRT: LLVM ERROR:", "killed by SIGABRT: at 3:4:"]
+)
+def test_crashes_in_different_cases_have_one_cause(fault):
+    cases = ["{'rows': 3}", "{'width': 129, 'layout': 'transposed'}", ""]
+    (cause,) = causes_of(*(with_case(fault, case) for case in cases))
+    assert cause.headline == fault
+
+
+def test_a_headline_names_the_case_that_all_its_crashes_share():
+    (cause,) = causes_of(*[with_case("killed by SIGSEGV", "{'rows': 3}")] * 2)
+    assert cause.headline == "killed by SIGSEGV, while running the case {'rows': 3}"

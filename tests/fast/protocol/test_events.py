@@ -29,6 +29,7 @@ EVENTS = [
     events.Configured(1, "out.xml", True),
     events.Remarked("two\nlines"),
     events.Busy(7, Step(StepKind.TEST, "t", 1, 2, True, True)),
+    events.Announced(7, "t", "{'rows': 3}"),
     events.Collected(("t",), Scope(True, left_out=("u",)), {"a.py": "tests/a.py"}),
     Finished("t", Attempt(Status.FAILED, "m", "d", "o", 0.5, FACTS), 1, 7, StepKind.TEST, True),
     events.FilesWritten(("a.xml",), 1),

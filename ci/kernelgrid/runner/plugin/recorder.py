@@ -12,7 +12,7 @@ from kernelgrid.base.syscalls import real
 from kernelgrid.model.results import Attempt
 from kernelgrid.model.test_ids import WHOLE_SUITE
 from kernelgrid.model.words import Status
-from kernelgrid.protocol.events import Busy, Event, Finished, Step, StepKind, Stopped
+from kernelgrid.protocol.events import Announced, Busy, Event, Finished, Step, StepKind, Stopped
 from kernelgrid.protocol.journal import Journal
 from kernelgrid.protocol.plan import Job
 from kernelgrid.runner.spawn.keeper import Captures
@@ -39,6 +39,10 @@ class Recorder:
     def begin(self, kind: StepKind, test: str = "", code: int = 0) -> None:
         self._step = Step(kind, test, code, self.log_size(), self.is_worker)
         self.add(Busy(self.pid, self._step))
+
+    def announce(self, case: str) -> None:
+        """Say which of its own cases the running test begins. Its deadline stays as it is."""
+        self.add(Announced(self.pid, self._step.test, case))
 
     def mark_shared(self, is_shared: bool) -> None:
         """Say that the running test begins, or ends, the teardown of a shared fixture."""

@@ -106,15 +106,18 @@ class Verdicts:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self) -> Generator[None, None, None]:
         self._recorder.begin(StepKind.TEST, self._test)  # here, so each rerun has a whole timeout
-        begin_notebook()
+        begin_notebook(self._recorder.announce)
         yield
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         self._recorder.captures.show()
-        yield from checking_return_value(
-            item, self._point_out, may_fail=self._suite.fail_on_returned_false
-        )
+        try:
+            yield from checking_return_value(
+                item, self._point_out, may_fail=self._suite.fail_on_returned_false
+            )
+        finally:
+            notebook().announce("")  # a case that has raised is not to blame for the teardown
 
     def _point_out(self, value: str) -> None:
         self._remark = f"returned {value}, which is taken for no verdict. Use assert."

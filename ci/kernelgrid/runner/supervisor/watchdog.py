@@ -11,6 +11,7 @@ from kernelgrid.base import processes
 from kernelgrid.base.logs import LineReader, read_log
 from kernelgrid.base.text import last_lines
 from kernelgrid.model.results import Attempt
+from kernelgrid.model.running_case import with_case
 from kernelgrid.model.test_ids import ARGUMENTS, WHOLE_SUITE
 from kernelgrid.model.words import Status
 from kernelgrid.protocol import events
@@ -39,6 +40,7 @@ class _Activity:
     step: Step
     since: float = field(default_factory=time.monotonic)
     is_overdue: bool = False
+    case: str = ""  # the one that the test has announced
 
 
 class Watchdog:
@@ -81,6 +83,9 @@ class Watchdog:
 
     def _take_in_events(self) -> None:
         for event in self._run.new_events():
+            if isinstance(event, events.Announced):
+                self._begin_case(event)  # which is no progress, so it restarts no clock
+                continue
             self._last_event = time.monotonic()
             match event:
                 case events.Busy():
@@ -109,6 +114,12 @@ class Watchdog:
         self.had_fault |= step.kind is StepKind.RETIRED
         if step.kind is StepKind.FINISH:
             self._end_offsets[pid] = step.offset
+
+    def _begin_case(self, event: events.Announced) -> None:
+        activity = self._activities.get(event.pid)
+        # The signal that asks for a stack can wake a hung call, and let an innocent case begin.
+        if activity and activity.step.kind is StepKind.TEST and not activity.is_overdue:
+            activity.case = event.case
 
     def _finish_attempt(self, event: Finished) -> None:
         status = event.attempt.status
@@ -224,7 +235,7 @@ def _describe_fault(ending: Ending, activity: _Activity, exit: Exited, timeout: 
         last_words = last_lines(exit.stderr or log, 3)
         message = f"{how}{where}: {last_words}" if last_words else f"{how}{where}"
     output = "\n".join(filter(None, [exit.stdout, exit.stderr, log]))
-    return Attempt(status, message, stack, output, seconds)
+    return Attempt(status, with_case(message, activity.case), stack, output, seconds)
 
 
 def _complaint(log: str) -> str:
