@@ -13,6 +13,8 @@ from kernelsuites import attention, fused, gdn, sparse, vae
 from kernelsuites.engine.trial import Trial
 from support.scratch import REPOSITORY
 
+TORCH = ["torch", "numpy"]
+KERNEL_TEST = "from kernelsuites import kernel_test"
 PACKAGE = """
 [project]
 name = "theirs"
@@ -103,6 +105,21 @@ def test_nothing_is_overwritten(empty):
         ({"pyproject.toml": "dependency-groups = 1"}, ["tests"], []),
         ({"pyproject.toml": "a = " + "[" * 2000}, ["tests"], []),
         ({"test/test_a.py": "import torch"}, ["test"], ["torch", "numpy"]),
+        ({"test_a.py": "import pytest, torch"}, ["test_a.py"], TORCH),
+        ({"test_a.py": "'''\nimport torch\n'''"}, ["test_a.py"], []),
+        ({"test_a.py": "from kernelsuites import assert_close"}, ["test_a.py"], TORCH),
+        (
+            {"test_a.py": KERNEL_TEST, "requirements.txt": ""},
+            ["test_a.py"],
+            [*TORCH, "hypothesis", "-r requirements.txt"],
+        ),
+        (
+            {"tests/test_a.py": "", "tests/helpers.py": KERNEL_TEST},
+            ["tests"],
+            [*TORCH, "hypothesis"],
+        ),
+        ({"test_a.py": "", "conftest.py": "import torch"}, ["test_a.py"], TORCH),
+        ({"test_a.py": "", "examples/demo.py": KERNEL_TEST}, ["test_a.py"], []),
     ],
 )
 def test_what_it_guesses(empty, files, arguments, packages):
@@ -113,6 +130,14 @@ def test_what_it_guesses(empty, files, arguments, packages):
     assert written["suites"]["tests"]["pytest"] == arguments
     steps = written["envs"]["cpu"]["install"]
     assert [step if isinstance(step, str) else step["packages"][0] for step in steps] == packages
+
+
+def test_a_matrix_that_is_kept_is_told_of_hypothesis(empty):
+    empty.write("tests/test_a.py", KERNEL_TEST)
+    empty.configure()
+    assert 'Add "hypothesis" to `install`' in empty.kernelgrid("init")
+    empty.configure(env='install = ["hypothesis"]')
+    assert "hypothesis" not in empty.kernelgrid("init")
 
 
 def test_odd_folder_names_are_written_as_toml(empty):

@@ -34,9 +34,10 @@ def init(backend: str | None) -> Iterator[str]:
     if backend is not None and not all(part.isidentifier() for part in backend.split(".")):
         raise UsageError(f"{backend!r} is not the name of a module. Write one like my_backend.")
     source = _own_source()
+    needs = survey.needs(Path.cwd())
     files = {
         _NOXFILE: _REGISTER,
-        **_matrix_files(backend),
+        **_matrix_files(backend, needs),
         _WORKFLOW: _template("kernelgrid", "workflow.yml"),
         _SOURCE: _source_file(source),
     }
@@ -49,7 +50,9 @@ def init(backend: str | None) -> Iterator[str]:
 
     yield from _noxfile_advice()
     if backend and DEFAULT_PATH not in new:
-        yield from _backend_advice(backend)
+        yield from _backend_advice(backend, needs)
+    if needs.hypothesis and DEFAULT_PATH not in new:
+        yield from _hypothesis_advice()
     yield from _setuptools_advice()
     yield from _gitignore_advice()
     if _SOURCE in new and not re.match(r"(git\+)?(https?|ssh)://", source):
@@ -66,11 +69,16 @@ def _noxfile_advice() -> Iterator[str]:
         yield "\nIt sets nox.options.sessions, so add cpu to that list, or run `nox -s cpu`."
 
 
-def _backend_advice(backend: str) -> Iterator[str]:
+def _backend_advice(backend: str, needs: survey.Needs) -> Iterator[str]:
     if backend not in survey.text_of(DEFAULT_PATH):
         suites = _template("kernelsuites", "matrix.toml")
-        tables = f"{suites}\n[envs.port]\n{_env_keys([], backend)}"
+        tables = f"{suites}\n[envs.port]\n{_env_keys([], backend, needs)}"
         yield f"\nAdd this to {DEFAULT_PATH}:\n\n{_indented(tables)}"
+
+
+def _hypothesis_advice() -> Iterator[str]:
+    if "hypothesis" not in survey.text_of(DEFAULT_PATH):
+        yield f'\nkernel_test needs Hypothesis. Add "hypothesis" to `install` in {DEFAULT_PATH}.'
 
 
 def _setuptools_advice() -> Iterator[str]:
@@ -91,7 +99,7 @@ def _gitignore_advice() -> Iterator[str]:
         yield f"\nAdd this to .gitignore:\n\n{_indented(lines)}"
 
 
-def _matrix_files(backend: str | None) -> dict[Path, str]:
+def _matrix_files(backend: str | None, needs: survey.Needs) -> dict[Path, str]:
     """Draft matrix.toml, and any file that it needs."""
     files = {}
     tests = survey.pytest_arguments(Path.cwd())
@@ -106,7 +114,7 @@ def _matrix_files(backend: str | None) -> dict[Path, str]:
         suites.append(_pytest_suite(tests))
     if backend:
         suites.append(_template("kernelsuites", "matrix.toml"))
-    env = _env_keys(survey.requirements(Path.cwd()), backend)
+    env = _env_keys(survey.requirements(Path.cwd()), backend, needs)
     template = Template(_template("kernelgrid", "matrix.toml"))
     return {DEFAULT_PATH: template.substitute(suites="\n".join(suites), env=env), **files}
 
@@ -126,10 +134,11 @@ def _pytest_suite(arguments: list[str]) -> str:
     )
 
 
-def _env_keys(requirements: list[str], backend: str | None) -> str:
+def _env_keys(requirements: list[str], backend: str | None, needs: survey.Needs) -> str:
     """Draft the body of an environment's table."""
-    needs_torch = bool(backend) or survey.needs_torch(Path.cwd())
-    install = _install_list(requirements, needs_torch)
+    needs_torch = bool(backend) or needs.torch
+    hypothesis = ["hypothesis"] if needs.hypothesis else []
+    install = _install_list([*hypothesis, *requirements], needs_torch)
     if install:
         lines = [_line("install", install)]
     else:

@@ -6,14 +6,25 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from kernelgrid.base.errors import UsageError
+from kernelgrid.commands.init.imports import imported_names
 from kernelgrid.config import toml as tomlfile
 
 _FOR_TESTS = ("test", "tests", "testing", "dev")  # names of extras and groups, best first
 _NOT_SOURCE = ("build", "dist", "node_modules", "site-packages", "third_party")
+_TEST_FILE = re.compile(r"(test_.*|.*_test)\.py")
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What the tests need, whether or not the project declares it."""
+
+    torch: bool  # and NumPy
+    hypothesis: bool
 
 
 def pytest_arguments(root: Path) -> list[str] | None:
@@ -63,14 +74,22 @@ def guessed_packages(root: Path) -> list[str]:
     return sorted(set(packages or modules) - {"conftest", "noxfile", "setup", *_FOR_TESTS})
 
 
-def needs_torch(root: Path) -> bool:
-    """Tell whether the project requires torch, or one of its tests imports it."""
+def needs(root: Path) -> Needs:
+    """Tell what the tests need, by what they import. kernelsuites brings no package with it."""
+    imported: set[str] = set()
+    for source in map(text_of, _test_code(root)):
+        if "kernelsuites" in source or ("torch" in source and "torch" not in imported):
+            imported |= imported_names(source)  # only then, since parsing is slow
+    return Needs(
+        torch="torch" in imported or "kernelsuites" in imported or _requires_torch(root),
+        hypothesis="kernelsuites.kernel_test" in imported,
+    )
+
+
+def _requires_torch(root: Path) -> bool:
     names = ("pyproject.toml", "setup.py", "setup.cfg", *_requirement_files())
     required = re.compile(r"""(?m)(^\s*|["'])torch\s*([<>=~!;\["']|$)""")
-    if any(required.search(text_of(root / name)) for name in names):
-        return True
-    imported = re.compile(r"(?m)^(import|from) torch\b")
-    return any(imported.search(text_of(path)) for path in _test_files(root))
+    return any(required.search(text_of(root / name)) for name in names)
 
 
 def _requirement_files() -> Iterator[str]:
@@ -89,11 +108,21 @@ def _name_for_tests(groups: object) -> str:
 
 
 def _test_files(root: Path) -> Iterator[Path]:
+    return (path for path in _python_files(root) if _TEST_FILE.fullmatch(path.name))
+
+
+def _test_code(root: Path) -> Iterator[Path]:
+    """Yield the test files, and those that help them."""
+    for path in _python_files(root):
+        is_among_tests = not {"test", "tests"}.isdisjoint(path.relative_to(root).parts)
+        if is_among_tests or path.name == "conftest.py" or _TEST_FILE.fullmatch(path.name):
+            yield path
+
+
+def _python_files(root: Path) -> Iterator[Path]:
     for folder, subfolders, files in os.walk(root):
         subfolders[:] = [name for name in subfolders if _is_source(Path(folder, name))]
-        for name in files:
-            if re.fullmatch(r"(test_.*|.*_test)\.py", name):
-                yield Path(folder, name)
+        yield from (Path(folder, name) for name in files if name.endswith(".py"))
 
 
 def _is_source(folder: Path) -> bool:
