@@ -125,7 +125,7 @@ class SourceTree:
             if entry.name == ".git" and entry.is_dir():
                 continue
             if entry.is_file():
-                if not _BUILT_FOR_ONE_PYTHON.fullmatch(entry.name) or name in self._tracked:
+                if not _is_left_by_a_tool(name) or name in self._tracked:
                     yield name
             elif not entry.is_dir() or self._is_left_out(path):
                 continue
@@ -177,6 +177,12 @@ class SourceTree:
     def _ignored(self) -> set[str]:
         options = ("--others", "--ignored", "--exclude-standard", "--directory")
         return set(_git(self.top, "ls-files", "-z", *options).split("\0"))
+
+
+def _is_left_by_a_tool(path: str) -> bool:
+    """Whether a build or a test has written the file. Hypothesis does so in every run."""
+    *folders, name = path.split(os.sep)
+    return ".hypothesis" in folders or bool(_BUILT_FOR_ONE_PYTHON.fullmatch(name))
 
 
 def _text_of(files: Iterable[Path]) -> str:

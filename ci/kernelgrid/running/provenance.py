@@ -20,6 +20,7 @@ _FIRST_RELEASE_KEYS = {
     *("python", "install", "env", "pythonpath", "imports", "preload"),
     *("backend", "tier", "evidence", "hardware", "health"),
 }
+_WRITTEN_BY_RUNS = (":(exclude)reports", ":(top,exclude,glob)**/.hypothesis/**")
 
 
 def start_time(earlier: Iterable[str]) -> str:
@@ -39,7 +40,7 @@ def source(root: Path) -> tuple[str, str]:
     if not commit:
         return "", ""
     options = ("--no-ext-diff", "--no-textconv", "--no-color", "--full-index", "--submodule=diff")
-    edits = _git(root, "diff", *options, "HEAD", "--", ":/", ":(exclude)reports")
+    edits = _git(root, "diff", *options, "HEAD", "--", ":/", *_WRITTEN_BY_RUNS)
     if not edits:
         return commit, ""
     return f"{commit}-dirty", hashlib.sha256(edits).hexdigest()[:16]

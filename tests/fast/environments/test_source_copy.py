@@ -79,3 +79,20 @@ def test_a_build_that_did_not_finish_is_repeated(copy):
     build(copy())
     copy().update(Work.PACKING)
     assert copy().work("set-up") is Work.BUILDING
+
+
+@pytest.mark.parametrize("is_tracked", [False, True])
+def test_what_hypothesis_writes_calls_for_no_build(project, is_tracked):
+    project.write("pyproject.toml", "[tool.ruff]\nexclude = ['.hypothesis']")
+    if is_tracked:
+        project.write(".hypothesis/examples/kept")
+    project.commit()
+
+    def copy():
+        root = project.root.resolve()
+        return SourceCopy(SourceTree(root, [root]), project.folder / "copy")
+
+    build(copy())
+    project.write(".hypothesis/constants/new", "1")
+    assert copy().work("set-up") is Work.NOTHING
+    assert not project.call("git", "-C", str(copy().top), "diff", "HEAD", code=0)
