@@ -15,8 +15,9 @@ from benchmarks.audit import attention, fixed_tolerances, fused, gdn, sparse, va
 from benchmarks.audit.subjects import Subject
 
 from kernelgrid.hardware.locks import machine_cores
+from kernelsuites.engine.calls import Kernel
 from kernelsuites.engine.cases import Op, dtype_name
-from kernelsuites.engine.trial import Kernel, Trial
+from kernelsuites.engine.trial import Trial
 
 SUBJECTS = [s for family in (fused, sparse, vae, attention, gdn) for s in family.SUBJECTS]
 OPS = {subject.op.name: subject.op for subject in SUBJECTS}

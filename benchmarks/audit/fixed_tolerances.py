@@ -11,7 +11,7 @@ from benchmarks.audit.subjects import Subject
 from torch import Tensor
 
 from kernelsuites.engine.cases import Draw
-from kernelsuites.engine.compare import as_tuple
+from kernelsuites.engine.trial import as_tuple
 
 Rule = Callable[[Tensor, Tensor], bool]  # of the absolute error and the reference
 

@@ -10,7 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from kernelsuites.engine.cases import Call, Op
+from kernelsuites.engine.calls import Call
+from kernelsuites.engine.cases import Op
 
 TILE = 32
 PLAIN = "in float32, rounded once"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
@@ -12,6 +12,7 @@ from torch import Tensor
 from kernelrefs.steps import blocks
 
 FINEST_UNIT = 2.0**-18  # float32 kernels differ by more than a rounding: long sums, fast exp
+FINEST_FLOAT64_UNIT = 2.0**-44  # so do float64 kernels, and the reference is no more exact
 ELEMENT_NOISE = 8
 ELEMENT_ROUNDINGS = 4
 OVERALL_NOISE = 2.5  # a store that truncates has twice the error of one that rounds
@@ -46,26 +47,59 @@ class Verdict:
         return max(self.shares.values())
 
 
+def is_rounded(dtype: torch.dtype) -> bool:
+    """Tell whether kernels compute in `dtype`. An 8-bit float is a code, exact like an integer."""
+    return (dtype.is_floating_point or dtype.is_complex) and dtype.itemsize > 1
+
+
 def unit_roundoff(dtype: torch.dtype) -> float:
     """Return the relative error that one rounding is allowed in `dtype`."""
-    return max(torch.finfo(dtype).eps / 2, FINEST_UNIT)
+    info = torch.finfo(dtype)
+    return FINEST_FLOAT64_UNIT if info.bits == 64 else max(info.eps / 2, FINEST_UNIT)
+
+
+def coarsest_unit(tensors: Iterable[Tensor]) -> float:
+    """Return the largest unit roundoff among `tensors`, or 0 if all of them are exact."""
+    return max((unit_roundoff(x.dtype) for x in tensors if is_rounded(x.dtype)), default=0)
+
+
+def scale_of(inputs: Iterable[Tensor]) -> float:
+    """Estimate the size of the largest input, from the first elements of each."""
+    floats = (x for x in inputs if x.is_floating_point() or x.is_complex())
+    heads = (x.to_dense().flatten()[: 1 << 16].to(torch.complex128).abs() for x in floats)
+    return max((float(_rms(head.nan_to_num(0, 0, 0))) for head in heads), default=0)
+
+
+@dataclass(frozen=True)
+class Roundoff:
+    """How coarsely a kernel may round."""
+
+    unit: float  # of its dtypes
+    input_scale: float  # what the unit is relative to, where the reference is all zeros
+    declared: float = 0  # a coarser unit that its author has owned up to, such as TF32's
 
 
 class Budget:
     """What one output may be, given its float64 `reference` and its `baseline`.
 
-    `inputs` set the unit roundoff, and the scale of a reference that is all zeros. `precision`
-    is a coarser unit roundoff that a backend has declared, such as TF32's.
+    The RMS of the baseline's error counts only up to `most_noise`. `spread` is a second estimate
+    of each element's error in a correct kernel, and the larger of the two counts.
     """
 
     def __init__(
-        self, reference: Tensor, baseline: Tensor, inputs: Sequence[Tensor], precision: float = 0
+        self,
+        reference: Tensor,
+        baseline: Tensor,
+        roundoff: Roundoff,
+        *,
+        most_noise: float = math.inf,
+        spread: Tensor | None = None,
     ) -> None:
         self.reference = reference
         self.dtype = baseline.dtype
-        floats = [x for x in inputs if x.is_floating_point()]
-        self._unit = max(precision, *(unit_roundoff(x.dtype) for x in [*floats, baseline]))
+        self._unit = max(roundoff.unit, roundoff.declared)
         self._rows = _rows(reference)
+        self._spread = None if spread is None else _rows(spread)
         self._blocks = blocks(len(self._rows), 4 * self._rows.shape[1])
 
         # Per row: the RMS of the reference and of the baseline's error, and their inner product.
@@ -75,34 +109,44 @@ class Budget:
             size[block] = _rms(exact)
             noise[block] = _rms(error)
             bias[block] = _dot(error, exact)
+        self.baseline_noise = float(_rms(noise))
+        if self.baseline_noise > most_noise:
+            noise, bias = (x * (most_noise / self.baseline_noise) for x in (noise, bias))
 
-        scale = max((_scale(x) for x in floats), default=0)
-        is_zero = float(_rms(size)) <= scale * _FLOAT64_NOISE
-        floor = self._unit * scale if is_zero else float(_rms(size)) * 2.0**-20
-        self._noise, self._peak_noise = self._row_noise(size, noise, floor, precision)
-        self._counted = (size > 0) | is_zero  # masked rows would dilute an average
+        self._is_zero = float(_rms(size)) <= roundoff.input_scale * _FLOAT64_NOISE
+        if self._is_zero:
+            floor = self._unit * roundoff.input_scale
+        else:
+            floor = float(_rms(size)) * min(FINEST_UNIT, self._unit) / 4
+        self._noise, self._peak_noise = self._row_noise(size, noise, floor, roundoff.declared)
+        self._counted = (size > 0) | self._is_zero  # masked rows would dilute an average
 
         norms = size * math.sqrt(self._rows.shape[1])
-        energy = float(_dot(norms, norms))
+        self._energy = float(_dot(norms, norms))
         chance = GAIN_NOISE * float((self._noise * norms).norm())
-        self._gain_limit = self._unit * energy + abs(float(bias.sum())) + chance
-        subnormal = torch.finfo(self.dtype).smallest_normal ** 2 * reference.numel()
-        if not is_zero and energy <= self._gain_limit + subnormal:
-            self._refuse_if_zeros_pass()
+        self._gain_limit = self._unit * self._energy + abs(float(bias.sum())) + chance
 
     def _row_noise(self, size: Tensor, noise: Tensor, floor: float, precision: float) -> Tensor:
         """Estimate each row's error in a correct kernel: typically, and at worst."""
-        if self._rows.shape[1] < SHORT_ROW:  # too few elements to tell their noise
+        is_short = self._rows.shape[1] < SHORT_ROW  # too few elements to tell their noise
+        if is_short:
             noise = _rms(noise).expand_as(size)
         relative = (noise / size)[size > 0].sort().values.tolist() or [0.0]
         info = torch.finfo(self.dtype)
         noise = noise.clamp(min=max(floor, info.smallest_normal * info.eps))
+        if self._spread is not None:
+            spread = _rms(self._spread)
+            noise = noise.maximum(spread.clamp(min=_rms(spread) if is_short else spread.median()))
         shares = (relative[int(rank * len(relative))] for rank in (TYPICAL_ROW, NOISY_ROW))
         return torch.stack(
             [noise.maximum(size * max(s, self._unit / 4, precision)) for s in shares]
         )
 
-    def _refuse_if_zeros_pass(self) -> None:
+    def refuse_if_zeros_pass(self) -> None:
+        """Raise TooLoose if zeros would pass for a reference that is not zero."""
+        subnormal = torch.finfo(self.dtype).smallest_normal ** 2 * self.reference.numel()
+        if self._is_zero or self._energy > self._gain_limit + subnormal:
+            return
         rounded = self.reference.to(self.dtype)
         if self.measure(rounded.where(~rounded.isfinite(), 0)).used <= 1:
             raise TooLoose(
@@ -117,8 +161,10 @@ class Budget:
         noise, bias = torch.zeros(2, len(rows), dtype=torch.float64)
         for block in self._blocks:
             exact, is_fair, error = self._compare(rows[block], block)
-            allowed = ELEMENT_NOISE * self._peak_noise[block, None]
-            allowed = allowed + ELEMENT_ROUNDINGS * self._unit * exact.abs()
+            peak = self._peak_noise[block, None]
+            if self._spread is not None:
+                peak = peak.maximum(self._spread[block])
+            allowed = ELEMENT_NOISE * peak + ELEMENT_ROUNDINGS * self._unit * exact.abs()
             elements[block] = (error.abs() / allowed).clamp(max=1e30).where(is_fair, math.inf)
             noise[block] = _rms(error)
             bias[block] = _dot(error, exact)
@@ -154,8 +200,3 @@ def _dot(a: Tensor, b: Tensor) -> Tensor:
 
 def _rms(x: Tensor) -> Tensor:
     return (_dot(x, x) / max(1, x.shape[-1])).sqrt()
-
-
-def _scale(x: Tensor) -> float:
-    """Estimate the size of an input from its first elements."""
-    return float(_rms(x.flatten()[: 1 << 16].double().nan_to_num(0, 0, 0)))

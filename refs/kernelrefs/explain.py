@@ -18,8 +18,7 @@ _TILES = (512, 256, 128, 64, 32, 16, 8)
 def explain(output: Tensor, reference: Tensor, verdict: Verdict, axes: Sequence[str] = ()) -> str:
     """Describe how `output` is wrong. `axes` names the last axes, in the singular."""
     output = output.double()
-    axes = list(axes or ("row", "column")[-output.ndim :])
-    axes = [f"axis-{i} slice" for i in range(output.ndim - len(axes))] + axes
+    axes = _axis_names(output, axes)
     clause, used = max(verdict.shares.items(), key=lambda share: share[1])
     worst = torch.unravel_index(verdict.elements.argmax(), verdict.elements.shape)
     headline = f"{used:.3g} times the error budget ({clause})"
@@ -29,13 +28,37 @@ def explain(output: Tensor, reference: Tensor, verdict: Verdict, axes: Sequence[
     patterns = "; ".join(_patterns(output, reference, wrong, axes))
     if patterns:
         headline += f": {patterns}"
-    place = ", ".join(f"{axis} {int(i)}" for axis, i in zip(axes, worst, strict=False))
     return (
         f"{headline}\n"
-        f"worst element, at {place or 'the only place'}: "
+        f"worst element, at {_position(axes, worst)}: "
         f"got {float(output[worst]):.8g}, expected {float(reference[worst]):.8g}\n"
         f"{int(wrong.sum())} of {output.numel()} elements are over their limit"
     )
+
+
+def explain_mismatch(headline: str, output: Tensor, reference: Tensor, wrong: Tensor) -> str:
+    """Describe where an output that should be exact is `wrong`."""
+    axes = _axis_names(output, ())
+    places = (_place(_along(wrong, axis), name) for axis, name in enumerate(axes[: output.ndim]))
+    if patterns := "; ".join(filter(None, places)):
+        headline += f": {patterns}"
+    first = torch.unravel_index(wrong.byte().argmax(), wrong.shape)
+    return (
+        f"{headline}\n"
+        f"first, at {_position(axes, first)}: "
+        f"got {output[first].item()}, expected {reference[first].item()}\n"
+        f"{int(wrong.sum())} of {output.numel()} elements differ"
+    )
+
+
+def _axis_names(output: Tensor, last: Sequence[str]) -> list[str]:
+    axes = list(last or ("row", "column")[-output.ndim :])
+    return [f"axis-{i} slice" for i in range(output.ndim - len(axes))] + axes
+
+
+def _position(axes: Sequence[str], index: Sequence[Tensor]) -> str:
+    place = ", ".join(f"{axis} {int(i)}" for axis, i in zip(axes, index, strict=False))
+    return place or "the only place"
 
 
 def _patterns(output: Tensor, reference: Tensor, wrong: Tensor, axes: list[str]) -> Iterator[str]:

@@ -36,7 +36,7 @@ def test_entry_points_agree(case: Case, dtype: torch.dtype) -> None:
         backends.kernel(op, dtype) for op in ("varlen_attention_asm", "varlen_attention")
     )
     trial = Trial(VARLEN_ATTENTION, case, dtype)
-    call = trial.placed(trial.calls[0], direct.device)
+    call = trial.staged(direct, trial.calls[0]).call
     outputs = zip(("out", "lse"), call.to(direct.function), call.to(public.function), strict=True)
     for name, one, other in outputs:
         # On the CPU: bfloat16 work on the GPU can hang after one of these kernels.

@@ -9,7 +9,8 @@ from typing import Any
 import torch
 
 from kernelrefs import attention
-from kernelsuites.engine.cases import Call, Case, Draw, Op
+from kernelsuites.engine.calls import Call
+from kernelsuites.engine.cases import Case, Draw, Op
 from kernelsuites.engine.harness import conformance
 from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
 from kernelsuites.scores import attention_tensors

@@ -9,7 +9,8 @@ import torch
 
 from kernelrefs import fused
 from kernelsuites import backends
-from kernelsuites.engine.cases import LAYOUTS, Call, Case, Draw, Op
+from kernelsuites.engine.calls import Call
+from kernelsuites.engine.cases import LAYOUTS, Case, Draw, Op
 from kernelsuites.engine.harness import conformance, on_cases_of
 from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
 from kernelsuites.engine.trial import Trial

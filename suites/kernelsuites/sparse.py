@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from kernelrefs import sparse
-from kernelsuites.engine.cases import LAYOUTS, Call, Case, Draw, Op
+from kernelsuites.engine.calls import Call
+from kernelsuites.engine.cases import LAYOUTS, Case, Draw, Op
 from kernelsuites.engine.harness import conformance
 from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
 from kernelsuites.scores import attention_tensors

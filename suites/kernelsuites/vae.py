@@ -7,7 +7,8 @@ import functools
 import torch
 
 from kernelrefs import vae
-from kernelsuites.engine.cases import LAYOUTS, Call, Case, Draw, Op
+from kernelsuites.engine.calls import Call
+from kernelsuites.engine.cases import LAYOUTS, Case, Draw, Op
 from kernelsuites.engine.harness import conformance
 from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
 from kernelsuites.scores import attention_tensors

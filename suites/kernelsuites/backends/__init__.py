@@ -13,8 +13,8 @@ import torch
 
 from kernelgrid import Unsupported
 from kernelgrid.model.facts import notebook
+from kernelsuites.engine.calls import Kernel, wait_for
 from kernelsuites.engine.cases import dtype_name
-from kernelsuites.engine.trial import Kernel
 
 _COARSEST_PRECISION = 2.0**-8  # bfloat16's
 
@@ -50,17 +50,10 @@ def kernel(op: str, dtype: torch.dtype) -> Kernel:
     if precision:
         notebook().note(precision=f"{precision:.3g}")
     is_repeatable = repeatable if isinstance(repeatable, bool) else op in repeatable
-    synchronize = getattr(backend, "synchronize", None) or functools.partial(_synchronize, device)
+    synchronize = getattr(backend, "synchronize", None) or functools.partial(wait_for, device)
     return Kernel(getattr(backend, op), device, precision, is_repeatable, synchronize)
 
 
 def composed(function: Callable[..., Any], parts: Sequence[Kernel]) -> Kernel:
     """Make a kernel of others. It promises no more than they do."""
     return Kernel(function, parts[0].device, max(part.precision for part in parts))
-
-
-def _synchronize(device: str) -> None:
-    module: Any = getattr(torch, device.partition(":")[0], None)
-    if not hasattr(module, "synchronize"):
-        raise LookupError(f"torch cannot wait for {device}. Give the backend a synchronize().")
-    module.synchronize(device)

@@ -1,1 +1,1 @@
-"""What the suites share: cases, the checks on a kernel, and timing."""
+"""The checks on a kernel, for the built-in suites and for users' own kernels alike."""

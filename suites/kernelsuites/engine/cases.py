@@ -6,40 +6,16 @@ import copy
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from kernelsuites.engine.calls import Call
+
 TIERS = ("smoke", "full", "perf")
 DTYPES = (torch.float32, torch.float16, torch.bfloat16)
-
-Layout = Literal["contiguous", "strided", "transposed"]
-
-
-class Call:
-    """The arguments of one call of an op."""
-
-    def __init__(self, /, *args: Any, **kwargs: Any) -> None:
-        self.args = args
-        self.kwargs = kwargs
-
-    @property
-    def tensors(self) -> list[Tensor]:
-        return [x for x in (*self.args, *self.kwargs.values()) if isinstance(x, Tensor)]
-
-    def map(self, change: Callable[[Tensor], Tensor]) -> Call:
-        """Return this call with `change` applied to each tensor."""
-
-        def changed(x: Any) -> Any:
-            return change(x) if isinstance(x, Tensor) else x
-
-        return Call(*map(changed, self.args), **{k: changed(v) for k, v in self.kwargs.items()})
-
-    def to(self, function: Callable[..., Any]) -> Any:
-        """Call `function` with these arguments."""
-        return function(*self.args, **self.kwargs)
 
 
 class Draw:
@@ -68,7 +44,7 @@ class Case:
         name: str,
         *,
         tier: str = "smoke",
-        layout: Layout = "contiguous",
+        layout: str = "contiguous",
         timed: bool = False,
         dtypes: Sequence[torch.dtype] = DTYPES,
         **options: Any,

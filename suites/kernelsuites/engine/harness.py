@@ -55,7 +55,9 @@ def conformance(op: Op) -> Callable[[Case, torch.dtype], None]:
         trial, kernel = Trial(op, case, dtype), backends.kernel(op.name, dtype)
         trial.check(kernel)
         if case.timed and tier() == "perf" and not is_simulated():
-            notebook().note(**timing.measure(trial, kernel))
+            call = trial.calls[0]
+            flops = op.flops(call) if op.flops else None
+            notebook().note(**timing.measure(kernel, trial.staged(kernel, call).call, flops))
 
     return test
 

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from kernelrefs.budget import Budget
-from kernelsuites.engine.cases import Call, Case, Draw, Layout, Op, dtype_name
-from kernelsuites.engine.compare import as_tuple, budgets_for, judge, pool, well_formed
+from kernelrefs.budget import Budget, Roundoff, coarsest_unit, scale_of
+from kernelsuites.engine.calls import Call, Kernel
+from kernelsuites.engine.cases import Case, Draw, Op, dtype_name
+from kernelsuites.engine.judging import Judgement, Malformed, check_form, measured
+from kernelsuites.engine.staging import Staging, same_bits
+from kernelsuites.engine.widening import widened_copy
 
 # An output with fewer elements or rows than this says too little about its own noise.
 _ENOUGH_ELEMENTS = 256
@@ -21,21 +23,6 @@ _ENOUGH_ROWS = 8
 _MOST_DRAWS = 16
 _LARGE_INPUT = 1 << 16  # elements; from here on, one draw is taken to be enough
 _REPEATS = 3
-
-
-@dataclass(frozen=True)
-class Kernel:
-    """A backend's function for an op, with what the backend says of it."""
-
-    function: Callable[..., Any]
-    device: str = "cpu"
-    precision: float = 0
-    is_repeatable: bool = False
-    synchronize: Callable[[], object] = lambda: None
-
-    def call(self, *args: Any, **kwargs: Any) -> Any:
-        """Call the kernel on inputs that may come from another kernel, on another device."""
-        return Call(*args, **kwargs).map(lambda x: x.to(self.device)).to(self.function)
 
 
 class Trial:
@@ -46,7 +33,7 @@ class Trial:
         self.case = case
         self.dtype = dtype
         self._seed = seed
-        self._budgets: dict[float, list[Budget]] = {}
+        self._budgets: dict[float, dict[str, Budget]] = {}
 
     def __repr__(self) -> str:
         return f"{self.op.name}[{self.case.name}-{dtype_name(self.dtype)}]"
@@ -68,80 +55,71 @@ class Trial:
         """Raise AssertionError unless the kernel is right. Returns the share of the budget used."""
         __tracebackhide__ = True
         # The kernel goes first, or memory that it leaves unwritten could hold the baseline.
-        results = [self._call(kernel, call) for call in self.calls]
-        budgets = self._budgets_at(kernel.precision)
-        names = list(self.op.outputs)
-        forms = [(self._shape_of_one_draw(budget), budget.dtype) for budget in budgets]
-        draws = [well_formed(result, names, forms) for result in results]
-        used = judge(pool(draws), budgets, self._axis_names())
+        draws = [self._call(kernel, call) for call in self.calls]
+        used = self._judge(draws, kernel.precision).enforce()
         if kernel.is_repeatable:
             for _ in range(_REPEATS):
-                again = well_formed(self._call(kernel, self.calls[0]), names, forms)
-                _assert_repeated(names, draws[0], again)
+                _assert_repeated(draws[0], self._call(kernel, self.calls[0]))
         return used
 
-    def placed(self, call: Call, device: str) -> Call:
-        """Copy a call's tensors to `device`, in the case's layout."""
-        return call.map(lambda x: _lay_out(x, self.case.layout, device))
+    def staged(self, kernel: Kernel, call: Call) -> Staging:
+        """Copy a call's tensors to the kernel's device, in the case's layout."""
+        call, layout = call.map(Tensor.contiguous), self.case.layout
+        paths = [p for p, x in call.by_path.items() if layout != "strided" or x.is_floating_point()]
+        return Staging(kernel, call, dict.fromkeys(paths, layout))
 
-    @property
-    def _is_pooled(self) -> bool:
-        return len(self.calls) > 1
-
-    def _budgets_at(self, precision: float) -> list[Budget]:
-        if precision not in self._budgets:
-            self._budgets[precision] = budgets_for(self.op.reference, self.calls, precision)
-        return self._budgets[precision]
-
-    def _shape_of_one_draw(self, budget: Budget) -> torch.Size:
-        shape = budget.reference.shape
-        return shape[1:] if self._is_pooled else shape
-
-    def _axis_names(self) -> dict[str, tuple[str, ...]]:
-        """Name the axes of each output, once its draws are pooled."""
-        first = ("draw",) if self._is_pooled else ()
-        return {
-            name: first + tuple(axes or ("row", "column")) for name, axes in self.op.outputs.items()
-        }
-
-    def _call(self, kernel: Kernel, call: Call) -> Any:
+    def _call(self, kernel: Kernel, call: Call) -> dict[str, Any]:
         """Call the kernel, check that it left its inputs alone, and return its outputs."""
         __tracebackhide__ = True
-        placed = self.placed(call, kernel.device)
-        result = placed.to(kernel.function)
-        for number, (given, now) in enumerate(zip(call.tensors, placed.tensors, strict=True), 1):
-            if not _same_bits(given, now.detach().cpu()):
-                raise AssertionError(f"the kernel modified its input tensor number {number}")
-        home = placed.tensors[0].device
-        outputs = as_tuple(result)
-        for name, output in zip(self.op.outputs, outputs, strict=False):
-            if isinstance(output, Tensor) and output.device != home:
-                raise AssertionError(f"{name} is on {output.device}, but the inputs are on {home}")
-        # Copied at once, since a kernel may hand out the same buffer again.
-        return [x.detach().to("cpu", copy=True) if isinstance(x, Tensor) else x for x in outputs]
+        staging = self.staged(kernel, call)
+        return staging.fetch(self._named(staging.run()))
+
+    def _named(self, result: Any) -> dict[str, Any]:
+        __tracebackhide__ = True
+        outputs, names = as_tuple(result), self.op.outputs
+        if len(outputs) != len(names):
+            raise Malformed(f"got {len(outputs)} outputs, expected {', '.join(names)}")
+        return dict(zip(names, outputs, strict=True))
+
+    def _judge(self, draws: Sequence[dict[str, Any]], precision: float) -> Judgement:
+        __tracebackhide__ = True
+        is_pooled = len(draws) > 1
+        findings = {}
+        for name, budget in self._budgets_at(precision).items():
+            shape = budget.reference.shape[1:] if is_pooled else budget.reference.shape
+            for outputs in draws:
+                check_form(name, outputs[name], shape, budget.dtype)
+            axes = [*(["draw"] if is_pooled else []), *(self.op.outputs[name] or ("row", "column"))]
+            findings[name] = measured(_pool([outputs[name] for outputs in draws]), budget, axes)
+        return Judgement(findings)
+
+    def _budgets_at(self, precision: float) -> dict[str, Budget]:
+        """Make each output's budget. Our own baselines are sound, and need no second opinion."""
+        if precision not in self._budgets:
+            reference, inputs = self.op.reference, self.calls[0].tensors
+            exact = [self._named(call.map(widened_copy).to(reference)) for call in self.calls]
+            plain = [self._named(call.map(Tensor.clone).to(reference)) for call in self.calls]
+            budgets = {}
+            for name in self.op.outputs:
+                baseline = _pool([outputs[name] for outputs in plain])
+                roundoff = Roundoff(coarsest_unit([*inputs, baseline]), scale_of(inputs), precision)
+                budgets[name] = Budget(_pool([one[name] for one in exact]), baseline, roundoff)
+                budgets[name].refuse_if_zeros_pass()
+            self._budgets[precision] = budgets
+        return self._budgets[precision]
 
 
-def _assert_repeated(names: list[str], first: list[Tensor], later: list[Tensor]) -> None:
+def as_tuple(result: Any) -> tuple[Any, ...]:
+    return tuple(result) if isinstance(result, tuple | list) else (result,)
+
+
+def _pool(draws: list[Tensor]) -> Tensor:
+    """Stack the draws of an output along a new first axis, if there are several."""
+    return (draws[0] if len(draws) == 1 else torch.stack(draws)).detach()
+
+
+def _assert_repeated(first: dict[str, Tensor], later: dict[str, Tensor]) -> None:
     __tracebackhide__ = True
-    for name, one, other in zip(names, first, later, strict=True):
-        if not _same_bits(one, other):
+    for name, output in first.items():
+        if not same_bits(output, later[name]):
             raise AssertionError(f"{name} differs between two calls with the same inputs")
-
-
-def _lay_out(x: Tensor, layout: Layout, device: str) -> Tensor:
-    """Copy `x` to `device`. Its layout is made there, since moving it would undo that."""
-    if layout == "transposed":
-        return x.transpose(0, -1).contiguous().to(device, copy=True).transpose(0, -1)
-    if layout == "contiguous" or not x.is_floating_point():
-        return x.to(device, copy=True, memory_format=torch.contiguous_format)
-    # Every second element of longer rows, with NaN in between.
-    spread = x.new_full((*x.shape[:-1], 2 * x.shape[-1] + 8), torch.nan)
-    spread[..., 8::2] = x
-    return spread.to(device)[..., 8::2]
-
-
-def _same_bits(a: Tensor, b: Tensor) -> bool:
-    if a.shape != b.shape or a.dtype != b.dtype:
-        return False
-    bits = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[a.element_size()]
-    return torch.equal(a.view(bits), b.view(bits))

@@ -1,0 +1,227 @@
+"""What a user's reference says that the outputs of one call should be."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kernelgrid import Unsupported
+from kernelrefs import discrete
+from kernelrefs.budget import (
+    FINEST_UNIT,
+    Budget,
+    Roundoff,
+    coarsest_unit,
+    is_rounded,
+    scale_of,
+)
+from kernelsuites.engine import trees
+from kernelsuites.engine.calls import Call
+from kernelsuites.engine.judging import Finding, Judgement, Malformed, check_form, check_names
+from kernelsuites.engine.opinions import judge_rounded, rms
+from kernelsuites.engine.widening import run_in_float64, wide_dtype, widened_copy
+from kernelsuites.engine.wobble import wobbled_results
+
+_SMALL_CALL = 1 << 16  # elements of input. Up to here, more runs for a second opinion cost little
+_SHAKE = 6  # times a kernel's rounding: enough to tip each element that a kernel can tip
+
+
+class BadReference(TypeError):
+    """The reference cannot say what the outputs should be."""
+
+
+class Named(dict[str, Any]):
+    """A result whose parts already have names, such as "gradient of x"."""
+
+
+def named_outputs(result: Any) -> dict[str, Any]:
+    """Flatten a result, and name its leaves: "output", "output 1", "output 'mean'"."""
+    outputs = {}
+    for name, part in (result if isinstance(result, Named) else {"output": result}).items():
+        if isinstance(part, tuple | list) and len(part) == 1:
+            part = part[0]
+        for path, leaf in trees.leaves(part).items():
+            outputs[" ".join([name, *map(repr, path)])] = leaf
+    return outputs
+
+
+def _as_tensor(leaf: Any, dtype: torch.dtype) -> Any:
+    """Convert arrays and numbers. A Python float has no dtype of its own, and gets `dtype`."""
+    if trees.is_array(leaf) or isinstance(leaf, np.number | np.bool_):
+        return trees.from_array(leaf)
+    if isinstance(leaf, int | float):
+        is_float = isinstance(leaf, float)
+        return torch.tensor(leaf, dtype=dtype if is_float == dtype.is_floating_point else None)
+    if isinstance(leaf, Tensor):
+        return leaf.detach().cpu().to_dense().resolve_conj()
+    return leaf
+
+
+def _as_real(x: Tensor) -> Tensor:
+    """Put the real and the imaginary part of each element side by side."""
+    return torch.view_as_real(torch.atleast_1d(x)).flatten(-2) if x.is_complex() else x
+
+
+class Expectation:
+    """Runs `function` on the CPU, in the inputs' own dtypes and in float64, and judges by that.
+
+    `declared` is the unit roundoff of a declared precision.
+    """
+
+    def __init__(self, function: Callable[..., Any], call: Call, declared: float = 0) -> None:
+        __tracebackhide__ = True
+        if isinstance(function, torch.nn.Module):
+            function = copy.deepcopy(function).cpu()  # a call may change its buffers
+        self._function = function
+        self._call = call.map(lambda x: x.detach().cpu())
+        self._declared = declared
+        self._wobbled: dict[tuple[float, float], list[dict[str, Any]]] = {}
+        dtypes = [x.dtype for x in self._call.tensors if is_rounded(x.dtype)]
+        self._dtype = max(dtypes, key=lambda d: torch.finfo(d).eps, default=torch.float32).to_real()
+
+        baseline = run_reference(function, self._call.map(Tensor.clone))
+        self._baseline = self._outputs(baseline, self._dtype)
+        try:
+            result, self._selections = run_in_float64(function, self._call.map(widened_copy))
+        except Exception as error:
+            raise BadReference(
+                f"the reference raised in float64, though not in its inputs' dtypes: {error!r}. "
+                "Write it with ops that take any floating-point dtype."
+            ) from error
+        self._exact = self._outputs(result, torch.float64)
+        self._tensors = {name: x for name, x in self._baseline.items() if isinstance(x, Tensor)}
+        self._check_reference()
+
+    @staticmethod
+    def _outputs(result: Any, dtype: torch.dtype) -> dict[str, Any]:
+        return {name: _as_tensor(leaf, dtype) for name, leaf in named_outputs(result).items()}
+
+    def _check_reference(self) -> None:
+        __tracebackhide__ = True
+        if not self._tensors:
+            kinds = ", ".join(type(leaf).__name__ for leaf in self._baseline.values())
+            raise BadReference(f"the reference returned no tensor, but {kinds or 'nothing'}")
+        for name, baseline in self._tensors.items():
+            exact = self._exact.get(name)
+            if not isinstance(exact, Tensor) or exact.shape != baseline.shape:
+                raise BadReference(f"the reference's {name} has another shape in float64")
+            if exact.dtype != wide_dtype(baseline.dtype):
+                raise BadReference(
+                    f"the reference's {name} is {exact.dtype} even when all of PyTorch computes in "
+                    "float64, so it was made elsewhere. Write the reference in plain PyTorch."
+                )
+
+    @property
+    def overflows(self) -> bool:
+        """Whether an output comes so near its dtype's limit that a partial sum may pass it."""
+        for name, baseline in self._tensors.items():
+            if is_rounded(baseline.dtype):
+                sizes = self._exact[name].abs().nan_to_num(0, 0)
+                if (sizes > torch.finfo(baseline.dtype).max / 2).any():
+                    return True
+        return False
+
+    def judge(self, outputs: Mapping[str, Any]) -> Judgement:
+        """Raises Malformed if the outputs cannot be compared."""
+        __tracebackhide__ = True
+        check_names(list(outputs), list(self._baseline))
+        findings = {}
+        for name, baseline in self._baseline.items():
+            if name not in self._tensors:
+                if type(outputs[name]) is not type(baseline) or outputs[name] != baseline:
+                    raise Malformed(f"{name} is {outputs[name]!r:.60}, not {baseline!r}")
+                continue
+            output = _as_tensor(outputs[name], baseline.dtype)
+            check_form(name, output, baseline.shape, baseline.dtype)
+            if is_rounded(baseline.dtype):
+                findings[name] = self._judge_rounded(name, _as_real(output))
+            else:
+                findings[name] = Finding(complaint=self._judge_discrete(name, output))
+        return Judgement(findings)
+
+    @functools.cached_property
+    def _input_unit(self) -> float:
+        return coarsest_unit(self._call.tensors)
+
+    @functools.cached_property
+    def _roundoff(self) -> Roundoff:
+        """Inputs are exact. Their dtype counts only if the baseline is seen to round to it."""
+        unit = coarsest_unit(self._tensors.values()) or min(self._input_unit or 1, FINEST_UNIT)
+        for name, baseline in self._tensors.items():
+            if is_rounded(baseline.dtype) and self._input_unit > unit:
+                exact = self._exact[name]
+                if rms(baseline - exact) > unit * rms(exact):
+                    unit = self._input_unit
+        return Roundoff(unit, scale_of(self._call.tensors), self._declared)
+
+    def _judge_rounded(self, name: str, output: Tensor) -> Finding:
+        exact, baseline = _as_real(self._exact[name]), _as_real(self._tensors[name])
+        wobbled = map(_as_real, self._wobbled_outputs(name, self._roundoff.unit))
+        finding = judge_rounded(output, exact, baseline, self._roundoff, wobbled)
+        if finding.complaint and self._input_unit > max(self._roundoff.unit, self._declared):
+            coarser = replace(self._roundoff, declared=self._input_unit)
+            if Budget(exact, baseline, coarser).measure(output).used <= 1:
+                hint = (
+                    f"The reference never rounds to {self._dtype}. If the kernel is meant to, "
+                    "declare that as its precision."
+                )
+                return replace(finding, complaint=f"{finding.complaint}\n{hint}")
+        return finding
+
+    def _judge_discrete(self, name: str, output: Tensor) -> str:
+        exact, baseline = self._exact[name], self._tensors[name]
+        if not discrete.differs(output, exact).any():
+            return ""
+        if not exact.is_floating_point() and exact.dtype.itemsize > 1:
+            for selection in reversed(self._selections):
+                if selection.gave(exact):
+                    scores = selection.scores
+                    are_exact = torch.equal(scores, scores.to(self._dtype).to(scores.dtype))
+                    unit = 0 if are_exact else max(self._input_unit, self._declared)
+                    return selection.complain(output, exact, unit)
+        # Kernels often round to their inputs' dtype before they quantise.
+        unit = max(self._input_unit, self._roundoff.unit)
+        rounded = [baseline, *self._wobbled_outputs(name, unit)]
+        shaken = list(self._wobbled_outputs(name, unit, _SHAKE))
+        return discrete.complain_of_steps(output, exact, rounded, shaken)
+
+    def _wobbled_outputs(self, name: str, unit: float, gain: float = 1) -> Iterator[Tensor]:
+        """Nothing runs until this is read, and what has run serves the other outputs too."""
+        if (unit, gain) not in self._wobbled:
+            is_small = sum(x.numel() for x in self._call.tensors) <= _SMALL_CALL
+            has_few = any(x.numel() <= 256 for x in self._tensors.values())
+            pairs = 8 if is_small or has_few or gain > 1 else 4
+            results = wobbled_results(
+                self._function, self._call, unit, self._declared, pairs=pairs, gain=gain
+            )
+            self._wobbled[unit, gain] = [self._outputs(one, torch.float64) for one in results]
+        for outputs in self._wobbled[unit, gain]:
+            if getattr(outputs.get(name), "shape", None) == self._exact[name].shape:
+                yield outputs[name]
+
+
+def run_reference(function: Callable[..., Any], call: Call) -> Any:
+    """Call a reference in its inputs' own dtypes. Raises BadReference with what may help."""
+    __tracebackhide__ = True
+    try:
+        return call.to(function)
+    except Unsupported:
+        raise
+    except Exception as error:
+        remedy = "It must take these arguments, with every tensor on the CPU."
+        if "not implemented for" in str(error) or "Unsupported dtype" in str(error):
+            remedy = "The CPU lacks that op in that dtype: call .float(), and cast the result back."
+        raise BadReference(f"the reference raised {error!r}. {remedy}") from error
+
+
+def on_the_cpu() -> AbstractContextManager[object]:
+    """Make new tensors on the CPU, even in a test that has set another default device."""
+    return nullcontext() if torch.get_default_device().type == "cpu" else torch.device("cpu")

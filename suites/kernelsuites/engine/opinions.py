@@ -1,0 +1,100 @@
+"""Judges a floating-point output against a user's reference, whose baseline may mislead.
+
+The first opinion is the baseline's. A lucky baseline would raise a false alarm, and a poor one
+would let bugs through. So it counts only up to a few roundings, and an output that fails it gets
+a second opinion, from how far rounding moves the float64 result.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+from kernelrefs.budget import Budget, Roundoff, TooLoose
+from kernelsuites.engine.judging import Finding, measured
+from kernelsuites.engine.wobble import ROUNDING_RMS
+
+POOR = 4  # a baseline is poor if its error is this many times what rounding explains
+_FEW = 16  # elements. So few may all be near zero by chance
+
+
+class PoorBaseline(TooLoose, AssertionError):
+    """An output is as good as the baseline, but that is too far from the reference to mean much."""
+
+
+def rms(x: Tensor) -> float:
+    """Return the RMS of the finite elements."""
+    return float(x.abs().nan_to_num(0, 0).square().mean().sqrt()) if x.numel() else 0.0
+
+
+def judge_rounded(
+    output: Tensor, exact: Tensor, baseline: Tensor, roundoff: Roundoff, wobbled: Iterable[Tensor]
+) -> Finding:
+    """`wobbled` are results with rounding errors put in. They are read only if need be."""
+    unit = max(roundoff.unit, roundoff.declared)
+    one_rounding = unit * rms(exact.where(exact.to(baseline.dtype).isfinite(), 0))
+    first = Budget(exact, baseline, roundoff, most_noise=POOR * one_rounding)
+    if (used := first.measure(output).used) <= 1:
+        return _passed(used, first)
+
+    spread = _spread(exact, wobbled, unit)
+    most_noise = POOR * max(one_rounding, rms(spread))
+    spread *= _allowance_for_chance(exact)
+    second = Budget(exact, baseline, roundoff, most_noise=most_noise, spread=spread)
+    finding = measured(output, second)
+    if not finding.complaint:
+        return finding if exact.numel() < _FEW else _passed(finding.used, second)
+
+    trusting = Budget(exact, baseline, roundoff, spread=spread)
+    if trusting.baseline_noise > most_noise and trusting.measure(output).used <= 1:
+        times = POOR * trusting.baseline_noise / most_noise if most_noise else math.inf
+        return _doubted(
+            finding, trusting, f"has {times:.3g} times the error that rounding explains"
+        )
+    if _overflows_alike(output, exact, baseline):
+        return _doubted(finding, trusting, "has NaN or Inf that it does not have in float64")
+    return finding
+
+
+def _spread(exact: Tensor, wobbled: Iterable[Tensor], unit: float) -> Tensor:
+    """Return the RMS of each element's movement, with one more rounding for the store."""
+    squares, count = torch.zeros_like(exact), 0
+    for other in wobbled:
+        squares += (other - exact).nan_to_num(0, 0, 0).square()
+        count += 1
+    store = ROUNDING_RMS * unit * exact.nan_to_num(0, 0, 0)
+    return (squares / max(1, count) + store.square()).sqrt()
+
+
+def _allowance_for_chance(exact: Tensor) -> float:
+    """The errors of few rows do not average out, and those within a row may share one cause."""
+    samples = math.prod(exact.shape[:-1]) if exact.ndim > 1 else exact.numel()
+    return 1 + 1.5 / math.sqrt(max(1, samples))
+
+
+def _passed(used: float, budget: Budget) -> Finding:
+    try:
+        budget.refuse_if_zeros_pass()
+    except TooLoose as doubt:
+        return Finding(doubt=doubt)
+    return Finding(used)
+
+
+def _overflows_alike(output: Tensor, exact: Tensor, baseline: Tensor) -> bool:
+    """Tell whether the output has stray NaN or Inf, and only where the baseline has them too."""
+    stray = exact.to(baseline.dtype).isfinite() & ~output.isfinite()
+    return bool(stray.any()) and not (stray & baseline.isfinite()).any()
+
+
+def _doubted(finding: Finding, trusting: Budget, fault: str) -> Finding:
+    zeros = ", so that all zeros would pass" if _passed(0, trusting).doubt else ""
+    return Finding(
+        doubt=PoorBaseline(
+            f"the baseline is poor: in {trusting.dtype}, the reference itself {fault}{zeros}. "
+            "The kernel is no better. Make the reference compute in float32, or, if this loss is "
+            f"meant, declare a precision.\nAgainst a sound baseline: {finding.complaint}"
+        )
+    )

@@ -1,0 +1,99 @@
+"""Runs one kind of check over its cases, and says how that went."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NoReturn
+
+from kernelgrid import Unsupported
+from kernelgrid.model.facts import notebook
+from kernelsuites.engine import timing
+from kernelsuites.engine.harness import is_simulated
+from kernelsuites.engine.staging import Staging
+from kernelsuites.engine.user import checks
+from kernelsuites.engine.user.case import Case
+from kernelsuites.engine.user.checks import Check, Outcome
+from kernelsuites.engine.user.shrinking import Shrinker
+from kernelsuites.engine.user.subject import Subject
+
+_MOST_NAMED = 3
+
+
+def run_cases(
+    check: Check, subject: Subject, cases: Iterable[Case], left_out: Sequence[str] = ()
+) -> None:
+    """Raises AssertionError at a failure, and Unsupported if an output was never judged."""
+    __tracebackhide__ = True
+    gaps, passes = list(left_out), 0
+    judged: set[str] = set()
+    doubted: dict[str, str] = {}
+    for case in cases:
+        outcome = checks.outcome_of(check, subject, case)
+        if outcome.fault:
+            _fail(check, subject, case, outcome)
+        doubts = {
+            name: f"{name}: {_first_line(why)}" for name, why in outcome.judgement.doubts.items()
+        }
+        judged |= outcome.judgement.findings.keys() - doubts.keys()
+        doubted = doubts | doubted
+        if outcome.passed:
+            passes += 1
+        else:
+            gaps.append(f"{case}: {_first_line(outcome.obstacle) or next(iter(doubts.values()))}")
+        if not outcome.obstacle:
+            outcome.judgement.record()
+    notebook().announce("")
+    notebook().note(cases=str(passes))
+    if gaps:
+        more = [f"and {len(gaps) - _MOST_NAMED} more"] if len(gaps) > _MOST_NAMED else []
+        notebook().note(not_checked="\n".join([*gaps[:_MOST_NAMED], *more]))
+        print("Not checked:", *gaps, sep="\n  ")
+    for name in sorted(doubted.keys() - judged):
+        raise Unsupported(f"no case could be judged for {doubted[name]}")
+    if not judged:
+        raise Unsupported(f"no case could be checked. {gaps[-1] if gaps else 'None applies.'}")
+
+
+def time_case(subject: Subject, case: Case) -> None:
+    __tracebackhide__ = True
+    if is_simulated():
+        raise Unsupported("a simulator is never timed")
+    run_cases(checks.check_values, subject, [case])
+    notebook().announce(str(case))
+    call = Staging(subject.kernel, subject.call_for(case)).call
+    notebook().note(**timing.measure(subject.kernel, call))
+
+
+def _first_line(text: object) -> str:
+    return str(text).partition("\n")[0]
+
+
+def _fail(check: Check, subject: Subject, case: Case, outcome: Outcome) -> NoReturn:
+    __tracebackhide__ = True
+    remarks = ["The device no longer works, so this case was not shrunk."]
+    if _is_alive(subject):
+        shrinker = Shrinker(check, subject, case, outcome)
+        shrinker.shrink()
+        found = list(shrinker.what_matters())
+        if _is_alive(subject):  # on a dead one, every case fails
+            case, outcome, remarks = shrinker.case, shrinker.outcome, found
+    notebook().announce("")
+    error, complaint = outcome.error, outcome.judgement.complaint
+    if error:
+        is_ours = type(error).__module__.startswith("kernelsuites.")
+        complaint = str(error) if is_ours else f"the kernel raised {type(error).__name__}: {error}"
+        error = None if is_ours else error
+    else:
+        outcome.judgement.record()
+    lines = [complaint, *remarks, f"To keep the smallest case that fails: cases=[{case}]"]
+    raise AssertionError("\n".join(lines)) from error
+
+
+def _is_alive(subject: Subject) -> bool:
+    try:
+        subject.kernel.synchronize()
+    except LookupError:  # torch cannot ask this device
+        return True
+    except RuntimeError:
+        return False
+    return True

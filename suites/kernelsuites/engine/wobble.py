@@ -1,0 +1,129 @@
+"""Runs a reference in float64 with random errors where a kernel would round.
+
+How far the result then moves is an estimate of a correct kernel's error. Unlike the baseline's
+error it is not one sample, which may be lucky, and it does not depend on PyTorch's own kernels.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from kernelrefs.budget import FINEST_UNIT, is_rounded, unit_roundoff
+from kernelsuites.engine.calls import Call
+from kernelsuites.engine.widening import run_in_float64, widened_copy
+
+ROUNDING_RMS = 0.43  # of the relative error of one rounding, in unit roundoffs
+_FLOAT32_STEP = 2.0**-22  # a fast exp or tanh is a few roundings off
+_FLOAT16_SUBNORMAL = 2.0**-24
+_FIRST_SEED = 0x5EED_1E55  # not 0 or 42: with the inputs' own seed, the errors would follow them
+
+_SUMS = {"sum", "mean", "cumsum", "mm", "bmm", "addmm", "baddbmm", "mv", "dot"}
+_ARITHMETIC = _SUMS | {
+    *("add", "sub", "rsub", "mul", "div", "reciprocal", "pow", "sqrt", "rsqrt"),
+    *("exp", "log", "tanh", "erf", "sigmoid", "sin", "cos", "convolution"),
+}
+# Terms cancel inside these, so they are taken apart.
+_FUSED = (
+    *("_softmax", "_safe_softmax", "_log_softmax", "logsumexp", "gelu"),
+    *("native_layer_norm", "native_group_norm"),
+    *("_softmax_backward_data", "_log_softmax_backward_data", "gelu_backward", "silu_backward"),
+    *("sigmoid_backward", "tanh_backward", "native_layer_norm_backward"),
+    *("native_group_norm_backward", "native_batch_norm_backward"),
+)
+
+
+def wobbled_results(
+    function: Callable[..., Any],
+    call: Call,
+    unit: float,
+    declared: float,
+    *,
+    pairs: int,
+    gain: float,
+) -> Iterator[Any]:
+    """Yield results in pairs with opposite errors, so that each tie falls both ways.
+
+    `gain` multiplies the errors. A run in which they make the function raise is left out.
+    """
+    for seed in range(pairs):
+        for sign in (1, -1):
+            wobble = _Wobble(seed, sign * gain, unit, declared)
+            inputs = call.map(wobble.input)
+            try:
+                with sdpa_kernel(SDPBackend.MATH), wobble:
+                    result, _ = run_in_float64(function, inputs)
+            except (ArithmeticError, AssertionError, IndexError, RuntimeError, ValueError):
+                continue
+            yield result
+
+
+@functools.cache
+def _decompositions() -> dict[Any, Callable[..., Any]]:
+    from torch._decomp import get_decompositions
+
+    ops = [getattr(torch.ops.aten, name) for name in _FUSED if hasattr(torch.ops.aten, name)]
+    return dict(get_decompositions(ops))
+
+
+class _Wobble(TorchDispatchMode):
+    """A forward pass is taken to work in float32, from inputs that are one rounding off.
+
+    A backward pass starts from saved, rounded results, so there each step is one rounding off.
+    """
+
+    def __init__(self, seed: int, gain: float, unit: float, declared: float) -> None:
+        super().__init__()
+        self._generator = torch.Generator().manual_seed(_FIRST_SEED + seed)
+        self._gain = gain * ROUNDING_RMS * math.sqrt(3)  # the bound of a uniform error
+        self._unit, self._declared = unit, declared
+
+    def input(self, x: Tensor) -> Tensor:
+        wide = widened_copy(x)
+        if not is_rounded(x.dtype) or x.layout != torch.strided:
+            return wide
+        unit = max(self._declared, min(self._unit, unit_roundoff(x.dtype)))
+        return wide * (1 + unit * self._errors(x))
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if func in _decompositions():
+            with self:
+                return _decompositions()[func](*args, **kwargs)
+        result = func(*args, **kwargs)
+        name = func.__name__.partition(".")[0].rstrip("_")
+        if name in _ARITHMETIC and getattr(result, "dtype", None) == torch.float64:
+            self._round(result, _terms(name, args, result))
+        return result
+
+    def _round(self, x: Tensor, terms: float) -> None:
+        if x.layout != torch.strided:
+            return
+        unit = _FLOAT32_STEP * max(1, math.sqrt(terms) / 4) * min(1, self._unit / FINEST_UNIT)
+        is_backward = torch._C._current_graph_task_id() != -1
+        step = x.abs() * (max(unit, self._unit, self._declared) if is_backward else unit)
+        if is_backward and self._unit == unit_roundoff(torch.float16):
+            step = step.clamp(min=_FLOAT16_SUBNORMAL / 2)
+        is_exact = (x == x.float()) & (self._unit >= FINEST_UNIT)  # such as a count or a mask
+        x.add_((step * self._errors(x)).masked_fill(is_exact | (x == x.round()) | x.isnan(), 0))
+
+    def _errors(self, like: Tensor) -> Tensor:
+        uniform = torch.rand(like.shape, generator=self._generator, dtype=torch.float64)
+        return (2 * uniform - 1) * self._gain
+
+
+def _terms(name: str, args: Any, result: Tensor) -> float:
+    """Count the terms of a sum. Added one by one, its error grows with their square root."""
+    if name not in _SUMS:
+        return 1
+    if name in ("sum", "mean"):
+        return float(args[0].numel() / max(1, result.numel()))
+    operand = args[1] if name in ("addmm", "baddbmm") else args[0]
+    return float(operand.shape[args[1] if name == "cumsum" else -1]) if operand.ndim else 1
