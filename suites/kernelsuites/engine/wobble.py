@@ -30,10 +30,11 @@ _ARITHMETIC = _SUMS | {
     *("add", "sub", "rsub", "mul", "div", "reciprocal", "pow", "sqrt", "rsqrt"),
     *("exp", "log", "tanh", "erf", "sigmoid", "sin", "cos", "convolution"),
 }
+_SOFTMAXES = ("_softmax", "_safe_softmax", "_log_softmax")
 # Terms cancel inside these, so they are taken apart.
 _FUSED = (
-    *("_softmax", "_safe_softmax", "_log_softmax", "logsumexp", "gelu"),
-    *("native_layer_norm", "native_group_norm"),
+    *_SOFTMAXES,
+    *("logsumexp", "gelu", "native_layer_norm", "native_group_norm"),
     *("_softmax_backward_data", "_log_softmax_backward_data", "gelu_backward", "silu_backward"),
     *("sigmoid_backward", "tanh_backward", "native_layer_norm_backward"),
     *("native_group_norm_backward", "native_batch_norm_backward"),
@@ -77,6 +78,7 @@ class _Wobble(TorchDispatchMode):
     """A forward pass is taken to work in float32, from inputs that are one rounding off.
 
     A backward pass starts from saved, rounded results, so there each step is one rounding off.
+    It may also work out a softmax again, as exp(logit - lse), whose error grows with the logits.
     """
 
     def __init__(self, seed: int, gain: float, unit: float, declared: float) -> None:
@@ -84,6 +86,8 @@ class _Wobble(TorchDispatchMode):
         self._generator = torch.Generator().manual_seed(_FIRST_SEED + seed)
         self._gain = gain * ROUNDING_RMS * math.sqrt(3)  # the bound of a uniform error
         self._unit, self._declared = unit, declared
+        self._float32_step = _FLOAT32_STEP * min(1, unit / FINEST_UNIT)  # less in float64
+        self._logit_size = 0.0
 
     def input(self, x: Tensor) -> Tensor:
         wide = widened_copy(x)
@@ -94,11 +98,14 @@ class _Wobble(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
+        name = func.__name__.partition(".")[0].rstrip("_")
+        if name in _SOFTMAXES and args[0].numel():
+            tops = args[0].amax(args[1]).abs().nan_to_num(0, 0)
+            self._logit_size = max(self._logit_size, float(tops.median()))
         if func in _decompositions():
             with self:
                 return _decompositions()[func](*args, **kwargs)
         result = func(*args, **kwargs)
-        name = func.__name__.partition(".")[0].rstrip("_")
         if name in _ARITHMETIC and getattr(result, "dtype", None) == torch.float64:
             self._round(result, _terms(name, args, result))
         return result
@@ -106,9 +113,11 @@ class _Wobble(TorchDispatchMode):
     def _round(self, x: Tensor, terms: float) -> None:
         if x.layout != torch.strided:
             return
-        unit = _FLOAT32_STEP * max(1, math.sqrt(terms) / 4) * min(1, self._unit / FINEST_UNIT)
+        unit = self._float32_step * max(1, math.sqrt(terms) / 4)
         is_backward = torch._C._current_graph_task_id() != -1
-        step = x.abs() * (max(unit, self._unit, self._declared) if is_backward else unit)
+        if is_backward:
+            unit = max(unit, self._unit, self._declared, self._float32_step * self._logit_size)
+        step = x.abs() * unit
         if is_backward and self._unit == unit_roundoff(torch.float16):
             step = step.clamp(min=_FLOAT16_SUBNORMAL / 2)
         is_exact = (x == x.float()) & (self._unit >= FINEST_UNIT)  # such as a count or a mask
