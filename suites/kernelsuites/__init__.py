@@ -1,7 +1,24 @@
 """Conformance suites, one per kernel family, and the backends that they run against."""
 
-from kernelsuites.engine.compare import assert_close
-from kernelsuites.engine.precision import precision
-from kernelsuites.engine.user.api import kernel_test
+import importlib
+from typing import TYPE_CHECKING
+
+# The public names are imported on first use, since they need torch and kernelsuites.slack does not.
+_MODULES = {
+    "assert_close": "kernelsuites.engine.compare",
+    "kernel_test": "kernelsuites.engine.user.api",
+    "precision": "kernelsuites.engine.precision",
+}
 
 __all__ = ["assert_close", "kernel_test", "precision"]
+
+if TYPE_CHECKING:
+    from kernelsuites.engine.compare import assert_close
+    from kernelsuites.engine.precision import precision
+    from kernelsuites.engine.user.api import kernel_test
+else:  # so that a type checker still refuses a name that is misspelt
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(_MODULES[name]), name)
