@@ -197,6 +197,7 @@ class Env(Table):
     pythonpath: list[Word] = Field(default=[])
     imports: list[Module] = Field(default=[])
     preload: list[Module] = Field(default=[])
+    plugins: list[Module] = Field(default=[])
     backend: Annotated[list[Module], _one_or_more] = Field(default=[])
     suites: Annotated[list[str], Field(min_length=1)] | None = None
     tier: Literal["smoke", "full", "perf"] = "smoke"

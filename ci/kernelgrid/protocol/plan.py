@@ -65,6 +65,7 @@ class Plan:
     jobs: int | None
     claims_device: bool
     probe: str
+    plugins: list[str] = field(default_factory=list)  # for pytest
     is_confirmed: bool = True  # the supervisor finds out whether an SDK sees the device
 
     @functools.cached_property

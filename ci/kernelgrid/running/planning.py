@@ -43,6 +43,7 @@ def make_plan(
         known=known,
         imports=env.imports,
         preload=env.preload,
+        plugins=env.plugins,
         write_bytecode=write_bytecode,
         health=env.health,
         vendor=env.vendor or None,

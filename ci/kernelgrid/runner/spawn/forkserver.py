@@ -79,7 +79,8 @@ def _do_job(job: Job) -> NoReturn:
         keeper.become(job.suite.command, dict(os.environ))
     if worker_forkserver.can_serve(job):
         worker_forkserver.start(job)
-    _run_pytest([*(job.suite.pytest or ()), *job.plan.choice.arguments])
+    plugins = [word for plugin in job.plan.plugins for word in ("-p", plugin)]
+    _run_pytest([*plugins, *(job.suite.pytest or ()), *job.plan.choice.arguments])
 
 
 def _run_pytest(arguments: list[str]) -> NoReturn:
