@@ -5,11 +5,16 @@ from __future__ import annotations
 import functools
 from dataclasses import dataclass, field
 
+from kernelgrid.base.wording import abbreviate
 from kernelgrid.matrix import news
 from kernelgrid.matrix.causes import Cause, group
 from kernelgrid.matrix.changes import Change, ChangeKind, along_versions
 from kernelgrid.matrix.matrix import Finding, Matrix
 from kernelgrid.model.facts import NAMED_SCALES
+from kernelgrid.model.test_ids import full_name
+from kernelgrid.model.weakness import Fault, faults_passed, join_faults
+
+_EnvsByFaults = dict[tuple[Fault, ...], list[str]]
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,24 @@ class Report:
             if result.facts.properties
         )
         return list(filter(None, map(_figure_line, findings)))
+
+    @functools.cached_property
+    def weak_lines(self) -> list[str]:
+        """A line for each test that would pass a wrong answer. The weakest come first."""
+        tests: dict[str, _EnvsByFaults] = {}
+        for column in self.matrix.reported:
+            for suite, test, result in column.results():
+                if (faults := faults_passed(result.facts)) and result.status.is_good:
+                    env = f"{column.name} [outdated]" if result.is_outdated else column.name
+                    envs = tests.setdefault(full_name(suite, test), {})
+                    envs.setdefault(tuple(faults), []).append(env)
+        names = sorted(tests, key=lambda name: -max(map(len, tests[name])))
+        return [_weak_line(name, tests[name]) for name in names]
+
+
+def _weak_line(name: str, envs: _EnvsByFaults) -> str:
+    parts = (f"{join_faults(faults)} ({abbreviate(envs[faults], 3)})" for faults in envs)
+    return f"{name} would also pass: {'; '.join(parts)}"
 
 
 def _figure_line(finding: Finding) -> str:

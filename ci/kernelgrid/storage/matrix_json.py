@@ -17,6 +17,7 @@ from kernelgrid.model.facts import ERROR_MAP, NAMED_SCALES, Facts, Figure, Scale
 from kernelgrid.model.results import Attempt, Result
 from kernelgrid.model.runs import Run, unrecorded_run
 from kernelgrid.model.test_ids import ONLY_OPTION
+from kernelgrid.model.weakness import WEAK, Fault, faults_passed, join_faults
 from kernelgrid.model.words import Evidence, Proof, State, Status
 from kernelgrid.storage.own_files import place_for
 
@@ -69,6 +70,7 @@ class Outcome(TypedDict):
     shared_memory: NotRequired[Number]
     backend: NotRequired[str]
     error_map: NotRequired[str]
+    weak: NotRequired[list[Fault]]
     figures: NotRequired[list[Figure]]
     properties: NotRequired[dict[str, str]]
     attempts: NotRequired[list[Try]]
@@ -167,9 +169,11 @@ def _outcome(finding: Finding) -> Outcome:
 def _facts_entries(facts: Facts) -> Outcome:
     figures = facts.figures
     named = {figure.name: figure.value for figure in figures if figure.name in NAMED_SCALES}
-    named_texts = {
+    named_texts: dict[str, object] = {
         name: facts.properties[name] for name in _NAMED_TEXTS if name in facts.properties
     }
+    if faults := faults_passed(facts):
+        named_texts[WEAK] = faults
     others = {name: text for name, text in facts.texts.items() if name not in named_texts}
     general = {key: value for key, value in [("figures", figures), ("properties", others)] if value}
     return cast(Outcome, {**named, **named_texts, **general})
@@ -253,6 +257,8 @@ def _result(outcome: Outcome, run: Run, of_column: Evidence) -> Result:
     named = {
         key: str(value) for key, value in outcome.items() if key in (*NAMED_SCALES, *_NAMED_TEXTS)
     }
+    if faults := outcome.get("weak"):
+        named[WEAK] = join_faults(faults)
     figures = outcome.get("figures", ())
     values = {figure.name: repr(figure.value) for figure in figures}
     scales = {figure.name: Scale(figure.unit, figure.better) for figure in figures}

@@ -63,6 +63,7 @@ def _data(report: Report) -> dict[str, Any]:
         "notes": [None, *notes.numbers],
         "causes": list(map(cause, report.causes)),
         "known": list(map(cause, report.known)),
+        "weak": report.weak_lines,
         "hasBaseline": report.since_baseline is not None,
         "isUnchanged": report.since_baseline == [],
         "changes": [

@@ -55,6 +55,7 @@ def _lines(report: Report, most: int) -> Iterator[str]:
     yield from _news([section for section in report.news if not section.is_alarm], most)
     known = [f"{len(c.findings)} x {text(c.headline)} ({text(c.where)})" for c in report.known]
     yield from _section("Known failures", known, most)
+    yield from _section("Weak tests", list(map(text, at_most(report.weak_lines, most))), most + 1)
     yield from _section("Figures", list(map(text, at_most(report.figure_lines, most))), most + 1)
 
 

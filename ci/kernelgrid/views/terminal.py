@@ -44,6 +44,8 @@ def show_report(report: Report) -> None:
     show_news(report.news, _MOST_NEWS)
     if report.figure_lines:
         _show_lines(Text("Figures", "bold"), report.figure_lines, _MOST_NEWS)
+    if report.weak_lines:
+        _show_lines(Text("Weak tests", "bold yellow"), report.weak_lines, _MOST_NEWS)
     rows = rows_of(matrix, _MOST_ROWS)
     if _width_with_counts(rows, matrix.reported) <= console().width:
         console().print(_table(rows, matrix.reported) if matrix.reported else "No results.")

@@ -181,3 +181,12 @@ def test_an_outdated_result_says_so_and_has_its_own_command_and_attempts(show):
     page.locator("#matrix .cell.outdated", has_text="flaky (outdated)").click()
     for words in ("a run of aaa", "killed by SIGSEGV", "nox -- -m slow --kg-test", "latency3.5"):
         expect(page.get_by_role("dialog")).to_contain_text(words)
+
+
+def test_weak_tests_are_listed(show):
+    tests = {"f::loose": result("passed", properties={"weak": "all zeros"}), "f::strict": "passed"}
+    page = show(Report(matrix(column("cpu", tests))))
+    expect(page.locator("#verdict")).to_contain_text("1 weak test")
+    expect(page.locator("details", has_text="Weak tests").locator("li")).to_have_text(
+        ["unit::f::loose would also pass: all zeros (cpu)"]
+    )

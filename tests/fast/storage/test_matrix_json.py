@@ -12,7 +12,7 @@ from kernelgrid.matrix.merge import merge
 from kernelgrid.model.facts import NAMED_SCALES
 from kernelgrid.model.words import Proof, Status
 from kernelgrid.storage import matrix_json
-from support.records import passed, record, result
+from support.records import column, matrix, passed, record, result
 from support.scratch import RELEASED, REPOSITORY, released_matrix
 from support.strategies import histories
 
@@ -23,6 +23,7 @@ def test_the_published_schema_describes_what_is_written():
     assert matrix_json.schema() == SCHEMA
     properties = dict.fromkeys(NAMED_SCALES, 1.5) | {
         "backend": "b",
+        "weak": "all zeros",
         "error_map": 0,
         "device": "cpu",
     }
@@ -76,3 +77,13 @@ def test_keys_of_a_later_release_are_passed_over(tmp_path):
         table["new"] = 1
     (tmp_path / "matrix.json").write_text(json.dumps(file))
     assert matrix_json.load(tmp_path).columns["gpu"].result("unit", "a").status == "passed"
+
+
+def test_weakness_has_its_key_unless_the_property_is_the_tests_own(tmp_path):
+    tests = {"ours": passed(weak="all zeros, 5% scale error"), "theirs": passed(weak="scaling")}
+    text = matrix_json.dumps(matrix(column("cpu", tests)))
+    ours, theirs = (one["cpu"] for one in json.loads(text)["results"]["unit"].values())
+    assert (ours["weak"], ours.get("properties")) == (["all zeros", "5% scale error"], None)
+    assert (theirs.get("weak"), theirs["properties"]) == (None, {"weak": "scaling"})
+    (tmp_path / "matrix.json").write_text(text)
+    assert matrix_json.dumps(matrix_json.load(tmp_path)) == text

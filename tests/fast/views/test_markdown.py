@@ -39,3 +39,21 @@ def test_markdown_keeps_to_its_limit_with_the_bad_first():
     assert page.startswith("**Failures**")
     assert "good_" not in page
     assert "3000 passed" in page
+
+
+def test_weak_tests_are_listed_once_with_the_weakest_first_and_within_the_limit():
+    tests = {f"t{n}": result("passed", properties={"weak": "all zeros"}) for n in range(3000)}
+    tests["worst"] = result("passed", properties={"weak": "all zeros, zeroed last row"})
+    tests["bad"] = result("failed", properties={"weak": "all zeros, zeroed last row"})
+    page = markdown.render(report(column("a", tests), column("b", tests)))
+    lines = page.partition("**Weak tests**\n\n")[2].partition("\n\n")[0].splitlines()
+    assert lines[0] == "- unit::worst would also pass: all zeros, zeroed last row (a, b)"
+    assert lines[-1] == f"- and {3001 - len(lines[:-1])} more"
+
+
+def test_a_test_that_is_weak_in_two_ways_has_one_line():
+    a, b = (
+        {"t": result("passed", properties={"weak": w})} for w in ("all zeros", "5% scale error")
+    )
+    page = markdown.render(report(column("a", a), column("b", b)))
+    assert "- unit::t would also pass: all zeros (a); 5% scale error (b)\n" in page

@@ -7,6 +7,7 @@ const LABELS = new Map([
   ["gb_per_s", "rate"],
   ["shared_memory", "shared memory"],
   ["precision", "declared precision"],
+  ["weak", "weak: would also pass"],
 ]);
 // By the map's digit. They darken in order, so the picture also reads in grey.
 const HEAT = [

@@ -17,6 +17,7 @@ function drawVerdict() {
     `${plural(testCount, "test")} in ${plural(data.columns.length, "environment")}, ${onDevice || "none"} with a pass on a device`,
     stopped && `${stopped} did not run to the end`,
     data.known.length && plural(count(data.known), "known failure"),
+    data.weak.length && plural(data.weak.length, "weak test"),
     outdated && plural(outdated, "outdated result"),
     data.isUnchanged && "no change since the baseline",
   ];
@@ -57,6 +58,7 @@ function drawOverview() {
   byId("after").append(
     ...news(false),
     ...section("Known failures", data.known, { draw: drawCause, open: true }),
+    ...section("Weak tests", data.weak, { open: true }),
     ...section("Remarks on environments", remarks, { open: true }),
     ...section("Environments that never reported", data.absent),
     ...section("Tests that ran nowhere", data.ranNowhere),
