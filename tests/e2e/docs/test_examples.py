@@ -41,3 +41,10 @@ def test_a_backend_and_an_op_of_ones_own_from_the_batch_script(project):
     project.call("sh", "matrix.sbatch", "cpu", code=0, PATH=f"{TOOLS}:{project.environ['PATH']}")
     assert set(project.statuses("fused").values()) == {"passed", "unsupported"}
     assert [r["budget_used"] < 1 for r in project.results().values()] == [True] * 4
+
+
+def test_the_audit_prints_what_its_page_shows(project):
+    write_example(project, "tests/test_wide_softmax.py")
+    output = project.call(TOOLS / "pytest", "-p", "kernelsuites.slack", code=0)
+    (line,) = re.findall(r".* would also pass: .*\n", output)
+    assert ("text", line) in BLOCKS
