@@ -19,7 +19,8 @@ from kernelgrid.config.schema import Env
 from kernelgrid.environments import placeholders
 from kernelgrid.environments.declarations import Declarations
 from kernelgrid.environments.venv import Venv
-from kernelgrid.model.words import CannotRun, State
+from kernelgrid.hardware import VENDORS
+from kernelgrid.model.words import CannotRun, Evidence, State
 from kernelgrid.protocol.entry import GUARDED_VARIABLE, entry
 from kernelgrid.protocol.inventory import Inventory
 
@@ -91,7 +92,14 @@ class Environment(abc.ABC):
         variables["KERNELGRID_BACKEND"] = ",".join(env.backend)
         variables["KERNELGRID_TIER"] = env.tier
         variables["KERNELGRID_EVIDENCE"] = str(env.claimed_evidence)
+        variables["KERNELGRID_DEVICE"] = env.env.get("KERNELGRID_DEVICE") or self._torch_device()
         return variables
+
+    def _torch_device(self) -> str:
+        """Where `kernel_test` puts a kernel's inputs."""
+        if self.env.claimed_evidence is Evidence.DEVICE:
+            return VENDORS[self.env.vendor].TORCH_DEVICE
+        return "cpu"
 
 
 class Here(Environment):

@@ -38,6 +38,7 @@ IMPOSTORS = {
     "neuronx-cc": (r"1\.0(\.post\d+)?", _PLACEHOLDER),
     "torch-neuronx": (r"1\.0", _PLACEHOLDER),
 }
+TORCH_DEVICE = "neuron"
 DEVICE_FILES = r"neuron\d+"
 STAND_INS = [
     StandIn("NKI_SIMULATOR", "nki"),

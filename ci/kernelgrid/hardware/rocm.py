@@ -37,6 +37,7 @@ IMPOSTORS = {
         "PyPI's amd-aiter is an old pre-release. Use AMD's wheel, or build one.",
     ),
 }
+TORCH_DEVICE = "cuda"
 DEVICE_FILES = r"kfd|dri/renderD\d+|dxg"
 STAND_INS = [TRITON_INTERPRETER]
 UNCOUNTED_STACKS = ["cupy", "hip", "migraphx", "tensorflow", "onnxruntime", "tvm"]

@@ -15,7 +15,8 @@ from kernelgrid.model.words import Evidence, State, Status, Word
 
 _BUDGET_FACTOR, _BUDGET_STEP = 1.5, 0.1  # a marked change is at least both
 _FIGURE_FACTOR = 1.25
-_FROM_THE_TIME = ("tflops", "gb_per_s")  # they would only repeat what `microseconds` says
+# A change in these says no more than that in `microseconds` does.
+_FROM_THE_TIME = ("tflops", "gb_per_s", "microseconds_spread")
 
 
 class ChangeKind(Word):

@@ -44,7 +44,6 @@ NAMED_SCALES = {
     BUDGET: Scale("", Better.LOWER),
     "precision": Scale(),
     "microseconds": Scale("µs", Better.LOWER),
-    "microseconds_spread": Scale("µs"),
     "tflops": Scale("TFLOPS", Better.HIGHER),
     "gb_per_s": Scale("GB/s", Better.HIGHER),
     "registers": Scale("", Better.LOWER),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,6 +41,9 @@ class Call:
         """Return this call with `change` applied to each tensor."""
         return self.map_leaves(lambda _, x: change(x) if isinstance(x, Tensor) else x)
 
+    def with_tensors(self, tensors: Mapping[Path, Tensor]) -> Call:
+        return self.map_leaves(lambda path, x: tensors.get(path, x))
+
     def to(self, function: Callable[..., Any]) -> Any:
         """Call `function` with these arguments."""
         return function(*self.args, **self.kwargs)
@@ -48,7 +51,7 @@ class Call:
     def name_of(self, path: Path) -> str:
         if isinstance(path[0], int):
             return f"tensor number {list(self.by_path).index(path) + 1}"
-        return path[0] + "".join(f"[{key!r}]" for key in path[1:])
+        return str(path[0]) + "".join(f"[{key!r}]" for key in path[1:])
 
 
 @dataclass(frozen=True)

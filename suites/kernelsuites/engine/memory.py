@@ -112,7 +112,7 @@ class GuardedAllocator(TorchDispatchMode):
     supports_higher_order_operators = True
 
     def __init__(self, byte: int) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._byte = byte
         self._bytes = 0
         self.blocks: list[tuple[str, Block]] = []  # each with a description of its tensor

@@ -46,7 +46,7 @@ class Staging:
 
     @property
     def call(self) -> Call:
-        return self._given.map_leaves(lambda path, x: self._placed.get(path, x))
+        return self._given.with_tensors(self._placed)
 
     def refill(self, call: Call) -> None:
         """Put the values of a call with the same shapes into the same buffers."""

@@ -19,8 +19,7 @@ class Overwritten(AssertionError):
 def decoy_for(call: Call, redrawn: Call) -> Call:
     """Make a call with the same shapes and other values. `redrawn` is one from another seed."""
     if _forms(call) == _forms(redrawn):
-        others = redrawn.by_path
-        return call.map_leaves(lambda path, x: others.get(path, x))
+        return call.with_tensors(redrawn.by_path)
     # Its shapes depend on its values. Integers then stay, since they may be offsets.
     return call.map(lambda x: x.flatten().roll(1).view_as(x) if x.is_floating_point() else x)
 

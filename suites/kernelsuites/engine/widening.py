@@ -14,8 +14,7 @@ from kernelrefs.discrete import Selection
 from kernelsuites.engine import trees
 from kernelsuites.engine.calls import Call
 
-_CASTS = {"float": Tensor.double, "half": Tensor.double, "bfloat16": Tensor.double}
-_CASTS["cfloat"] = Tensor.cdouble
+_CASTS = {"float": "double", "half": "double", "bfloat16": "double", "cfloat": "cdouble"}
 # For each function that picks by score: the position of its `dim`, and the default.
 _SELECTING = {
     **dict.fromkeys(("argmax", "argmin", "max", "min", "median"), (1, None)),
@@ -60,7 +59,7 @@ class _Widening(TorchFunctionMode):
         target = (0,) if is_in_place else None  # a write to a widened copy would be lost
         args = trees.mapped(args, lambda path, x: x if path == target else _widened(x))
         kwargs = trees.mapped(kwargs, lambda path, x: x if path[0] == "out" else _widened(x))
-        result = _CASTS.get(name, func)(*args, **kwargs)
+        result = (getattr(Tensor, _CASTS[name]) if name in _CASTS else func)(*args, **kwargs)
         if name in _SELECTING and args:
             self._note_selection(name, args, kwargs, result)
         return result

@@ -82,7 +82,7 @@ class _Wobble(TorchDispatchMode):
     """
 
     def __init__(self, seed: int, gain: float, unit: float, declared: float) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._generator = torch.Generator().manual_seed(_FIRST_SEED + seed)
         self._gain = gain * ROUNDING_RMS * math.sqrt(3)  # the bound of a uniform error
         self._unit, self._declared = unit, declared

@@ -117,7 +117,8 @@ def kernel_test(
         for name, check in named.items()
         for dtype in tested
     ]
-    return pytest.mark.parametrize(("check", "dtype"), parameters)(test)
+    pytest.mark.parametrize(("check", "dtype"), parameters)(test)
+    return test
 
 
 def _checks_by_name(

@@ -51,6 +51,10 @@ class Case:
     def with_picks(self, picks: Mapping[str, Any]) -> Case:
         return replace(self, picks={**self.picks, **picks})
 
+    def values_of(self, tensors: int) -> list[str]:
+        """Name the values of each of that many drawn tensors."""
+        return [self.values[place % len(self.values)] for place in range(tensors)]
+
     def __str__(self) -> str:
         entry = dict(self.picks)
         if set(self.values) != {NORMAL}:

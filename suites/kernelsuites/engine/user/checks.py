@@ -15,9 +15,9 @@ from kernelsuites.engine import layouts, memory, state
 from kernelsuites.engine.calls import Call
 from kernelsuites.engine.cases import dtype_name
 from kernelsuites.engine.expectation import BadReference, Expectation, named_outputs, on_the_cpu
-from kernelsuites.engine.judging import Judgement
+from kernelsuites.engine.judging import Finding, Judgement
 from kernelsuites.engine.memory import Fill
-from kernelsuites.engine.staging import Staging
+from kernelsuites.engine.staging import Staging, same_bits
 from kernelsuites.engine.user.case import NORMAL, UPSTREAM, BadUse, Case
 from kernelsuites.engine.user.passes import layouts_of, prepare
 from kernelsuites.engine.user.subject import Subject
@@ -54,7 +54,10 @@ class Attempt:
         with on_the_cpu():
             self._passes, call = prepare(subject.reference, call, grad, kernel, case.seed)
         self._layouts = layouts_of(case, call.by_path, kernel)
-        self._call = call.map_leaves(self._values_in_layout)
+        tensors = call.by_path
+        self._call = call.with_tensors(
+            {path: layouts.values_in(tensors[path], name) for path, name in self._layouts.items()}
+        )
         self._kernel = replace(kernel, function=self._passes.around(kernel.function))
         self._expectation: Expectation | None = None
 
@@ -77,8 +80,22 @@ class Attempt:
         staging = Staging(replace(self._kernel, function=function), self._call, fill=fill)
         return self._judged(lambda: self._run(staging))
 
-    def _values_in_layout(self, path: tuple[Any, ...], x: Tensor) -> Tensor:
-        return layouts.values_in(x, self._layouts[path]) if path in self._layouts else x
+    def ignored_inputs(self) -> list[str]:
+        """Name each input whose new values in the same buffer change only the reference."""
+        others, ignored = self._decoy().by_path, []
+        reference = self._passes.around(self._subject.reference)
+        staging = Staging(self._kernel, self._call, fill=memory.NANS)
+        expected = named_outputs(self._call.map(Tensor.clone).to(reference))
+        for path in self._call.by_path:
+            changed = self._call.with_tensors({path: others[path]})
+            if _are_same(expected, named_outputs(changed.map(Tensor.clone).to(reference))):
+                continue
+            staging.refill(self._call)
+            before = self._run(staging)
+            staging.refill(changed)
+            if _are_same(before, self._run(staging)):
+                ignored.append(self._call.name_of(path))
+        return ignored
 
     def _decoy(self) -> Call:
         redrawn = self._subject.call_for(replace(self._case, seed=self._case.seed + 1))
@@ -112,6 +129,10 @@ class Attempt:
             with on_the_cpu():
                 self._expectation = Expectation(reference, self._call, self._kernel.precision)
         return self._expectation
+
+
+def _are_same(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    return all(same_bits(x, other[name]) for name, x in one.items() if isinstance(x, Tensor))
 
 
 Check = Callable[[Subject, Case, Fill], Iterator[Judgement]]
@@ -163,7 +184,7 @@ def outcome_of(check: Check, subject: Subject, case: Case, fill: Fill = memory.N
 def _worst(judgements: Iterator[Judgement]) -> Judgement:
     """Return the first that complains, or else all in one."""
     __tracebackhide__ = True
-    findings = {}
+    findings: dict[str, Finding] = {}
     for judgement in judgements:
         if judgement.complaint:
             return judgement

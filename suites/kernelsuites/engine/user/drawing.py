@@ -99,7 +99,7 @@ class Draw:
     def tensor(self, *shape: Any, dtype: torch.dtype | str | None = None) -> Tensor:
         """Draw floats, in the dtype under test by default. Their mean and magnitude vary."""
         dtype = float_dtype(dtype or self.dtype)
-        values = VALUES[self._case.values[len(self.tensors) % len(self._case.values)]]
+        values = VALUES[self._case.values_of(len(self.tensors) + 1)[-1]]
         generator, sizes = self._next_array(shape)
         normal = generator.standard_normal((*sizes, 2) if dtype.is_complex else sizes)
         limit = torch.finfo(dtype).max  # an 8-bit float ends early

@@ -98,7 +98,7 @@ class _Bounded(TorchDispatchMode):
     """Works out the size of each op's result before it runs."""
 
     def __init__(self, room: float) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._room = room
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:

@@ -13,6 +13,7 @@ from kernelsuites.engine.staging import Staging
 from kernelsuites.engine.user import checks
 from kernelsuites.engine.user.case import Case
 from kernelsuites.engine.user.checks import Check, Outcome
+from kernelsuites.engine.user.diagnosis import what_matters
 from kernelsuites.engine.user.shrinking import Shrinker
 from kernelsuites.engine.user.subject import Subject
 
@@ -43,7 +44,7 @@ def run_cases(
         if not outcome.obstacle:
             outcome.judgement.record()
     notebook().announce("")
-    notebook().note(cases=str(passes))
+    notebook().note(checked=f"{passes} of {passes + len(gaps)} cases")
     if gaps:
         more = [f"and {len(gaps) - _MOST_NAMED} more"] if len(gaps) > _MOST_NAMED else []
         notebook().note(not_checked="\n".join([*gaps[:_MOST_NAMED], *more]))
@@ -74,7 +75,7 @@ def _fail(check: Check, subject: Subject, case: Case, outcome: Outcome) -> NoRet
     if _is_alive(subject):
         shrinker = Shrinker(check, subject, case, outcome)
         shrinker.shrink()
-        found = list(shrinker.what_matters())
+        found = list(what_matters(shrinker))
         if _is_alive(subject):  # on a dead one, every case fails
             case, outcome, remarks = shrinker.case, shrinker.outcome, found
     notebook().announce("")
