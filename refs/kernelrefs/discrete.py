@@ -87,21 +87,26 @@ class Selection:
         first = self.indices.narrow(self.axis, 0, reference.numel() // rows)
         return torch.equal(self._shaped(reference), first)
 
-    def complain(self, output: Tensor, reference: Tensor, unit: float) -> str:
-        """Accept other indices if they pick the same scores. Computed scores may be `unit` off."""
+    def complain(self, output: Tensor, reference: Tensor, baseline: Tensor, noise: Tensor) -> str:
+        """Accept the baseline's indices too, and any whose scores tie, give or take `noise`."""
         got, exact = self._shaped(output), self._shaped(reference)
         within = got.clamp(0, self.scores.shape[self.axis] - 1)
+        is_outside = got != within
         in_order, order = got.sort(self.axis)
         repeats = in_order.diff(dim=self.axis, prepend=in_order.narrow(self.axis, 0, 1) - 1) == 0
-        picked, best = (self.scores.gather(self.axis, x).double() for x in (within, exact))
+        scores = self.scores.double()
         if not self.is_ordered:
-            picked, best = picked.sort(self.axis).values, best.sort(self.axis).values
-        typical = self.scores.double().abs().nanmedian(self.axis, keepdim=True).values
-        size = best.abs().nan_to_num(0, 0).maximum(typical.nan_to_num(0, 0))
-        is_tie = (picked == best) | ((picked - best).abs() <= ELEMENT_NOISE * unit * size)
+            within, exact = (
+                x.gather(self.axis, scores.gather(self.axis, x).argsort(self.axis))
+                for x in (within, exact)
+            )
+        picked, best = scores.gather(self.axis, within), scores.gather(self.axis, exact)
+        slack = torch.hypot(noise.gather(self.axis, within), noise.gather(self.axis, exact))
+        is_tie = (picked == best) | ((picked - best).abs() <= ELEMENT_NOISE * slack)
         is_tie |= picked.isnan() & best.isnan()
+        is_tie |= got == self._shaped(baseline)
         faults = {
-            "holds an index that is out of range": got != within,
+            "holds an index that is out of range": is_outside,
             "holds an index twice": repeats.scatter(self.axis, order, repeats),
             "picks other elements, which do not tie with the right ones": ~is_tie,
         }

@@ -16,6 +16,7 @@ from torch import Tensor
 from kernelgrid import Unsupported
 from kernelrefs import discrete
 from kernelrefs.budget import (
+    ELEMENT_NOISE,
     FINEST_UNIT,
     Budget,
     Roundoff,
@@ -26,12 +27,15 @@ from kernelrefs.budget import (
 from kernelsuites.engine import trees
 from kernelsuites.engine.calls import Call
 from kernelsuites.engine.judging import Finding, Judgement, Malformed, check_form, check_names
-from kernelsuites.engine.opinions import judge_rounded, rms
+from kernelsuites.engine.opinions import judge_rounded, rms, spread_of
 from kernelsuites.engine.widening import run_in_float64, wide_dtype, widened_copy
 from kernelsuites.engine.wobble import wobbled_results
 
 _SMALL_CALL = 1 << 16  # elements of input. Up to here, more runs for a second opinion cost little
 _SHAKE = 6  # times a kernel's rounding: enough to tip each element that a kernel can tip
+_FEW_OUTPUTS = 256  # elements. So few need those runs, to tell their noise
+
+_Run = tuple[dict[str, Any], list[discrete.Selection]]
 
 
 class BadReference(TypeError):
@@ -83,7 +87,7 @@ class Expectation:
         self._function = function
         self._call = call.map(lambda x: x.detach().cpu())
         self._declared = declared
-        self._wobbled: dict[tuple[float, float], list[dict[str, Any]]] = {}
+        self._wobbled: dict[tuple[float, float], list[_Run]] = {}
         dtypes = [x.dtype for x in self._call.tensors if is_rounded(x.dtype)]
         self._dtype = max(dtypes, key=lambda d: torch.finfo(d).eps, default=torch.float32).to_real()
 
@@ -180,32 +184,42 @@ class Expectation:
         exact, baseline = self._exact[name], self._tensors[name]
         if not discrete.differs(output, exact).any():
             return ""
-        if not exact.is_floating_point() and exact.dtype.itemsize > 1:
-            for selection in reversed(self._selections):
-                if selection.gave(exact):
-                    scores = selection.scores
-                    are_exact = torch.equal(scores, scores.to(self._dtype).to(scores.dtype))
-                    unit = 0 if are_exact else max(self._input_unit, self._declared)
-                    return selection.complain(output, exact, unit)
-        # Kernels often round to their inputs' dtype before they quantise.
+        # Kernels often round to their inputs' dtype before they quantise or select.
         unit = max(self._input_unit, self._roundoff.unit)
+        if not exact.is_floating_point() and exact.dtype.itemsize > 1:
+            for place, selection in reversed(list(enumerate(self._selections))):
+                if selection.gave(exact):
+                    noise = self._noise_of_scores(place, unit)
+                    return selection.complain(output, exact, baseline, noise)
         rounded = [baseline, *self._wobbled_outputs(name, unit)]
         shaken = list(self._wobbled_outputs(name, unit, _SHAKE))
         return discrete.complain_of_steps(output, exact, rounded, shaken)
 
+    def _noise_of_scores(self, place: int, unit: float) -> Tensor:
+        """Estimate the error in the scores of a selection. Inputs as they came have none."""
+        scores = self._selections[place].scores
+        if torch.equal(scores, scores.to(self._dtype).to(scores.dtype)):
+            return torch.zeros(scores.shape, dtype=torch.float64)
+        moved = (made[place].scores for _, made in self._wobbled_runs(unit) if place < len(made))
+        noise = spread_of(scores.double(), (x for x in moved if x.shape == scores.shape), unit)
+        return noise.clamp(min=torch.finfo(self._dtype).smallest_normal / ELEMENT_NOISE)
+
     def _wobbled_outputs(self, name: str, unit: float, gain: float = 1) -> Iterator[Tensor]:
-        """Nothing runs until this is read, and what has run serves the other outputs too."""
-        if (unit, gain) not in self._wobbled:
-            is_small = sum(x.numel() for x in self._call.tensors) <= _SMALL_CALL
-            has_few = any(x.numel() <= 256 for x in self._tensors.values())
-            pairs = 8 if is_small or has_few or gain > 1 else 4
-            results = wobbled_results(
-                self._function, self._call, unit, self._declared, pairs=pairs, gain=gain
-            )
-            self._wobbled[unit, gain] = [self._outputs(one, torch.float64) for one in results]
-        for outputs in self._wobbled[unit, gain]:
+        """Nothing runs until this is read."""
+        for outputs, _ in self._wobbled_runs(unit, gain):
             if getattr(outputs.get(name), "shape", None) == self._exact[name].shape:
                 yield outputs[name]
+
+    def _wobbled_runs(self, unit: float, gain: float = 1) -> list[_Run]:
+        if (unit, gain) not in self._wobbled:
+            is_small = sum(x.numel() for x in self._call.tensors) <= _SMALL_CALL
+            has_few = any(x.numel() <= _FEW_OUTPUTS for x in self._tensors.values())
+            pairs = 8 if is_small or has_few or gain > 1 else 4
+            runs = wobbled_results(
+                self._function, self._call, unit, self._declared, pairs=pairs, gain=gain
+            )
+            self._wobbled[unit, gain] = [(self._outputs(r, torch.float64), s) for r, s in runs]
+        return self._wobbled[unit, gain]
 
 
 def run_reference(function: Callable[..., Any], call: Call) -> Any:

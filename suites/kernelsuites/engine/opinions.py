@@ -13,7 +13,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from kernelrefs.budget import Budget, Roundoff, TooLoose
+from kernelrefs.budget import ELEMENT_NOISE, OVERALL_NOISE, Budget, Roundoff, TooLoose
 from kernelsuites.engine.judging import Finding, measured
 from kernelsuites.engine.wobble import ROUNDING_RMS
 
@@ -40,17 +40,21 @@ def judge_rounded(
     if (used := first.measure(output).used) <= 1:
         return _passed(used, first)
 
-    spread = _spread(exact, wobbled, unit)
+    spread = spread_of(exact, wobbled, unit)
     most_noise = POOR * max(one_rounding, rms(spread))
     spread *= _allowance_for_chance(exact)
-    second = Budget(exact, baseline, roundoff, most_noise=most_noise, spread=spread)
+    # A baseline may err in one element far more than in the rest of its row.
+    outliers = (baseline - exact).abs().nan_to_num(0, 0) * OVERALL_NOISE / ELEMENT_NOISE
+    trust = most_noise / first.baseline_noise if first.baseline_noise > most_noise else 1
+    sound = spread.maximum(trust * outliers)
+    second = Budget(exact, baseline, roundoff, most_noise=most_noise, spread=sound)
     finding = measured(output, second)
     if not finding.complaint:
         return finding if exact.numel() < _FEW else _passed(finding.used, second)
 
-    trusting = Budget(exact, baseline, roundoff, spread=spread)
-    if trusting.baseline_noise > most_noise and trusting.measure(output).used <= 1:
-        times = POOR * trusting.baseline_noise / most_noise if most_noise else math.inf
+    trusting = Budget(exact, baseline, roundoff, spread=spread.maximum(outliers))
+    if trust < 1 and trusting.measure(output).used <= 1:
+        times = POOR / trust if trust else math.inf
         return _doubted(
             finding, trusting, f"has {times:.3g} times the error that rounding explains"
         )
@@ -59,7 +63,7 @@ def judge_rounded(
     return finding
 
 
-def _spread(exact: Tensor, wobbled: Iterable[Tensor], unit: float) -> Tensor:
+def spread_of(exact: Tensor, wobbled: Iterable[Tensor], unit: float) -> Tensor:
     """Return the RMS of each element's movement, with one more rounding for the store."""
     squares, count = torch.zeros_like(exact), 0
     for other in wobbled:

@@ -17,6 +17,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from kernelrefs.budget import FINEST_UNIT, is_rounded, unit_roundoff
+from kernelrefs.discrete import Selection
 from kernelsuites.engine.calls import Call
 from kernelsuites.engine.widening import run_in_float64, widened_copy
 
@@ -49,7 +50,7 @@ def wobbled_results(
     *,
     pairs: int,
     gain: float,
-) -> Iterator[Any]:
+) -> Iterator[tuple[Any, list[Selection]]]:
     """Yield results in pairs with opposite errors, so that each tie falls both ways.
 
     `gain` multiplies the errors. A run in which they make the function raise is left out.
@@ -60,10 +61,10 @@ def wobbled_results(
             inputs = call.map(wobble.input)
             try:
                 with sdpa_kernel(SDPBackend.MATH), wobble:
-                    result, _ = run_in_float64(function, inputs)
+                    run = run_in_float64(function, inputs)
             except (ArithmeticError, AssertionError, IndexError, RuntimeError, ValueError):
                 continue
-            yield result
+            yield run
 
 
 @functools.cache

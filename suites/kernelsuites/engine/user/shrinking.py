@@ -71,6 +71,8 @@ class Shrinker:
         places = strategies.tuples(*(strategies.integers(0, 1000 * limit) for limit in limits))
         settings = hypothesis.settings(
             database=None,
+            deadline=None,
+            suppress_health_check=list(hypothesis.HealthCheck),
             max_examples=_MOST_TRIES,
             phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
             verbosity=hypothesis.Verbosity.quiet,
