@@ -84,6 +84,12 @@ def audit(session: nox.Session) -> None:
     session.run(f"{install_tools(session)}/python", "-m", "benchmarks.audit", *session.posargs)
 
 
+@nox.session(name="audit-own", python=False, default=False)
+def audit_own(session: nox.Session) -> None:
+    """Try kernel_test and assert_close on right and wrong kernels, as users write them."""
+    session.run(f"{install_tools(session)}/python", "-m", "benchmarks.audit.own", *session.posargs)
+
+
 @nox.session(python=False, default=False)
 def bench(session: nox.Session) -> None:
     """Measure kernelgrid beside the tools that it stands on."""

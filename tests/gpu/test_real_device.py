@@ -62,3 +62,40 @@ def test_a_command(project, card, device, evidence):
     card(f"""command = ["python", "-c", "import torch; torch.ones(1).to('{device}')"]""")
     project.run()
     assert project.column()["evidence"] == evidence
+
+
+KERNEL_TESTS = """
+    import torch, triton, triton.language as tl
+    from kernelsuites import kernel_test
+
+    @triton.jit
+    def double_kernel(x, out, size, MASKED: tl.constexpr):
+        places = tl.program_id(0) * 128 + tl.arange(0, 128)
+        values = 2 * tl.load(x + places, places < size)
+        tl.store(out + places, values, (places < size) | (not MASKED))
+
+    def double(x, masked):
+        assert x.is_cuda
+        x = x.contiguous()
+        out = torch.empty_like(x)
+        double_kernel[(triton.cdiv(x.numel(), 128),)](x, out, x.numel(), masked)
+        return out
+
+    def reference(x, masked): return 2 * x
+
+    test_right = kernel_test(double, reference, {"x": "m n", "masked": True})
+    test_wrong = kernel_test(double, reference, {"x": "m n", "masked": False})
+    test_torch = kernel_test(lambda x: x.softmax(-1), lambda x: x.softmax(-1), {"x": "m n"}, grad="x")
+"""
+
+
+def test_kernel_test_takes_the_columns_device_and_guards_its_memory(project, card):
+    card('pytest = ["tests"]')
+    project.write("tests/test_a.py", KERNEL_TESTS)
+    project.run(code=1)
+    for test, result in project.results().items():
+        if test.startswith("test_wrong"):
+            assert "past the end of" in result["message"]
+        else:
+            assert result["status"] == "passed"
+            assert result["proof"] == ("launch" if test.startswith("test_right") else "memory")

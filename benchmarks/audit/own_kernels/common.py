@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from kernelsuites import kernel_test
 
 Kernel = Callable[..., Any]
 Inputs = dict[str, Any]
@@ -24,6 +27,13 @@ class OwnKernel:
     inputs: Any  # a function of `draw`, or the short form
     options: Mapping[str, Any] = field(default_factory=dict)  # never a hint at the bug
     caught_by: str = ""  # the kind of check that must object; empty for a correct kernel
+
+    @property
+    def test_name(self) -> str:
+        return "test_" + re.sub(r"\W+", "_", self.name)
+
+    def as_test(self, **options: Any) -> Callable[..., None]:
+        return kernel_test(self.kernel, self.reference, self.inputs, **self.options, **options)
 
 
 def is_float(value: object) -> bool:

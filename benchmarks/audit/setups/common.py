@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from kernelsuites import assert_close, precision
 
 Kernel = Callable[..., Any]
 Arguments = Callable[[torch.Generator], tuple[Any, ...]]
@@ -27,6 +30,11 @@ class Setup:
     wrong: Mapping[str, Kernel]
     within_rounding: Mapping[str, Kernel] = field(default_factory=dict)  # either verdict will do
     precision: str = ""  # what the caller would declare
+
+    def check(self, kernel: Kernel, seed: int) -> float:
+        arguments = self.arguments(torch.Generator().manual_seed(seed))
+        with precision(self.precision) if self.precision else nullcontext():
+            return assert_close(kernel(*arguments), self.reference, *arguments)
 
 
 def normal(

@@ -104,18 +104,14 @@ SETUPS = [
         precision="bfloat16",
     ),
     Setup(
-        "bfloat16 in and float32 out, against torch.matmul",
-        torch.matmul,
-        normal(bfloat16, (32, 256), (256, 48)),
-        correct={"float32 accumulator": float_matmul},
-        wrong={"the last term dropped": lambda a, b: float_matmul(a[:, :-1], b[:-1])},
-    ),
-    Setup(
         "bfloat16 in and float32 out, against a reference that calls float()",
         float_matmul,
         normal(bfloat16, (32, 256), (256, 48)),
         correct={"split K": lambda a, b: split_k(a.float(), b.float())},
-        wrong={"output rounded to bfloat16": lambda a, b: (a @ b).float()},
+        wrong={
+            "output rounded to bfloat16": lambda a, b: (a @ b).float(),
+            "the last term dropped": lambda a, b: float_matmul(a[:, :-1], b[:-1]),
+        },
     ),
     Setup(
         "int8 scaled matmul",

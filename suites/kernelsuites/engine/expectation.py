@@ -34,6 +34,7 @@ from kernelsuites.engine.wobble import wobbled_results
 _SMALL_CALL = 1 << 16  # elements of input. Up to here, more runs for a second opinion cost little
 _SHAKE = 6  # times a kernel's rounding: enough to tip each element that a kernel can tip
 _FEW_OUTPUTS = 256  # elements. So few need those runs, to tell their noise
+_OTHER_DTYPE = ". If that is meant, make the reference compute in that dtype, as with x.float()."
 
 _Run = tuple[dict[str, Any], list[discrete.Selection]]
 
@@ -144,7 +145,7 @@ class Expectation:
                     raise Malformed(f"{name} is {outputs[name]!r:.60}, not {baseline!r}")
                 continue
             output = _as_tensor(outputs[name], baseline.dtype)
-            check_form(name, output, baseline.shape, baseline.dtype)
+            check_form(name, output, baseline.shape, baseline.dtype, _OTHER_DTYPE)
             if is_rounded(baseline.dtype):
                 findings[name] = self._judge_rounded(name, _as_real(output))
             else:

@@ -82,11 +82,13 @@ def check_names(got: Sequence[str], expected: Sequence[str]) -> None:
         raise Malformed(f"got {', '.join(got)}, expected {', '.join(expected)}")
 
 
-def check_form(name: str, output: Any, shape: torch.Size, dtype: torch.dtype) -> None:
+def check_form(
+    name: str, output: Any, shape: torch.Size, dtype: torch.dtype, remedy: str = ""
+) -> None:
     __tracebackhide__ = True
     if not isinstance(output, Tensor):
         raise Malformed(f"{name} is a {type(output).__name__}, not a tensor")
     if output.shape != shape:
         raise Malformed(f"{name} has shape {tuple(output.shape)}, not {tuple(shape)}")
     if output.dtype != dtype and {output.dtype, dtype} != _INDEX_DTYPES:
-        raise Malformed(f"{name} has dtype {output.dtype}, not {dtype} as the reference's")
+        raise Malformed(f"{name} has dtype {output.dtype}, not {dtype}{remedy}")

@@ -48,3 +48,10 @@ def test_the_audit_prints_what_its_page_shows(project):
     output = project.call(TOOLS / "pytest", "-p", "kernelsuites.slack", code=0)
     (line,) = re.findall(r".* would also pass: .*\n", output)
     assert ("text", line) in BLOCKS
+
+
+def test_kernel_test_prints_what_its_page_shows(project):
+    write_example(project, "tests/test_norm.py")
+    output = project.call(TOOLS / "pytest", "-k", "values-float32", code=1)
+    (shown,) = (text for _, text in BLOCKS if "To keep the smallest case" in text)
+    assert [line for line in shown.splitlines() if line not in output] == []

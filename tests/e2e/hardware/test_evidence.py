@@ -195,3 +195,13 @@ def test_a_process_that_has_opened_another_device_fails(project, gpu):
     )
     project.run(code=1, CUDA_VISIBLE_DEVICES="1")
     assert "has not locked, and have opened one" in project.results()["(suite)"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("env", "device"),
+    [("", "cuda"), ('evidence = "simulator"', "cpu"), ('env.KERNELGRID_DEVICE = "xla"', "xla")],
+)
+def test_a_column_names_its_device_for_kernel_test(project, gpu, env, device):
+    gpu(f"def test(): assert os.environ['KERNELGRID_DEVICE'] == {device!r}", env)
+    project.run(KERNELGRID_DEVICE="mps")
+    assert project.statuses() == {"test": "passed"}

@@ -1,11 +1,15 @@
 """The one-line check: what it lets through, and what it says of the rest."""
 
+import dataclasses
+
+import ml_dtypes
+import numpy as np
 import pytest
 import torch
 
 from kernelgrid.model.facts import begin_notebook, notebook
 from kernelrefs.budget import TooLoose
-from kernelsuites import assert_close
+from kernelsuites import assert_close, precision
 
 
 @pytest.fixture
@@ -96,9 +100,125 @@ def test_a_zero_reference_takes_its_scale_from_the_inputs(x):
         assert_close(x * 1e-3, torch.sub, x, x)
 
 
-def test_a_reference_that_is_not_float64_is_refused(x):
-    with pytest.raises(TypeError, match="float64"):
-        assert_close(x.float(), torch.Tensor.float, x)
+@pytest.mark.parametrize(
+    ("op", "words"),
+    [
+        (lambda x: x.nothing, "raised AttributeError"),
+        (torch.fft.fft, "The CPU lacks that op in that dtype"),
+        (lambda x: x.view(torch.int16), "another shape in float64"),
+        (lambda x: torch.from_numpy(np.ones(x.shape, "float32")), "made elsewhere"),
+        (lambda x: None, "returned no tensor"),
+        (torch.ones(3), "must be the reference itself"),
+    ],
+)
+def test_a_refusal_names_its_cause(x, op, words):
+    with pytest.raises(TypeError, match=words):
+        assert_close(x, op, x)
+
+
+def test_a_references_own_casts_and_tensors_are_widened_and_left_as_they_were(x):
+    norm = torch.nn.BatchNorm1d(4).bfloat16()
+    table = torch.linspace(1, 2, 130)
+
+    def op(x):
+        return (norm.weight[:, None] * x.to(torch.float32) * table).type(torch.bfloat16)
+
+    assert assert_close(op(x), op, x) > 0.1  # so the float64 run did not round
+    assert_close(torch.nn.functional.batch_norm(x, None, None, training=True), norm, x)
+    assert norm.num_batches_tracked == 0
+    assert torch.get_default_dtype() == torch.float32
+
+
+def test_another_default_device_does_not_reach_the_reference(x):
+    y = x * 2
+    with torch.device("meta"):
+        assert_close(y, lambda x: x * torch.full((130,), 2), x)
+
+
+def test_arrays_of_bfloat16_and_arrays_that_the_reference_converts_itself(x):
+    array = x.float().numpy().astype(ml_dtypes.bfloat16)
+    assert assert_close(-array, torch.neg, array) == 0
+    with pytest.raises(AssertionError, match="scaled by -1"):
+        assert_close(array, torch.neg, array)
+    signs = np.ones(130, "int8")
+    assert_close(x, lambda x, signs: x * torch.from_numpy(signs), x, signs)
+
+
+def test_numbers_and_dataclasses(x):
+    @dataclasses.dataclass(frozen=True)
+    class Parts:
+        total: object
+        count: int
+
+    def op(parts):
+        return Parts(parts.total.sum(), parts.count + 1)
+
+    x = x.float().abs()
+    assert_close(Parts(float(x.sum()), 2), op, Parts(x, 1))
+    with pytest.raises(AssertionError, match="output 'count'"):
+        assert_close(Parts(float(x.sum()), 3), op, Parts(x, 1))
+
+
+def test_a_kernel_that_works_in_place_is_told_of_its_slip(x):
+    with pytest.raises(AssertionError, match="call the kernel on a copy"):
+        assert_close(x.mul_(2), torch.mul, x, 2)
+
+
+def test_a_precision_holds_within_its_block(x):
+    def op(x):
+        return x.float().exp()
+
+    with precision("bfloat16"):
+        assert_close(x.exp().float(), op, x)
+        assert notebook().facts.properties["precision"] == "0.00391"
+    with pytest.raises(AssertionError, match="declare that as its precision"):
+        assert_close(x.exp().float(), op, x)
+
+
+def test_a_poor_baseline_passes_only_a_kernel_that_is_better(x):
+    def op(x):
+        return x + 64 - 64
+
+    assert_close(x, op, x)
+    with pytest.raises(TooLoose, match="the baseline is poor"):
+        assert_close(op(x), op, x)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_scalar_does_not_fail_at_random(dtype):
+    for seed in range(60):
+        a, b = torch.randn(2, 4096, generator=torch.Generator().manual_seed(seed)).to(dtype)
+        one_by_one = torch.tensor((a * b).float().numpy().cumsum()[-1]).to(dtype)
+        assert_close(one_by_one, torch.dot, a, b)
+
+
+def test_indices_may_differ_only_within_a_tie():
+    x = torch.tensor([[1.0, 5, 5, 5, 0], [4, 3, 2, 1, 0]])
+
+    def check(indices, **options):
+        assert_close(torch.tensor(indices).int(), lambda x: x.topk(2, **options).indices, x)
+
+    check([[3, 1], [0, 1]])
+    check([[3, 1], [1, 0]], sorted=False)
+    for indices, words in (
+        ([[3, 1], [1, 0]], "do not tie"),
+        ([[3, 3], [0, 1]], "an index twice"),
+        ([[3, 5], [0, 1]], "out of range"),
+    ):
+        with pytest.raises(AssertionError, match=words):
+            check(indices)
+
+
+def test_a_quantised_value_may_be_one_step_off_only_at_a_boundary():
+    x = torch.tensor([0.5, 1.5, 2.2, 100.0])
+
+    def check(steps):
+        assert_close(torch.tensor(steps, dtype=torch.int8), lambda x: x.round().to(torch.int8), x)
+
+    check([1, 1, 2, 100])
+    for wrong in ([0, 2, 3, 100], [2, 2, 2, 100], [0, 3, 2, 100]):
+        with pytest.raises(AssertionError, match="no tie or rounding explains"):
+            check(wrong)
 
 
 @pytest.mark.parametrize("shape", [(), (0,), (3, 0), (0, 3)])

@@ -95,8 +95,7 @@ def kernel_test(
         subject = Subject(described, reference, inputs, dtype, grad)
         return subject, Plan(subject, kept, count, seed)
 
-    # The first parameter is for `self`, if the test stands in a class.
-    def test(_: object = None, /, *, check: str | Case, dtype: torch.dtype, request: Any) -> None:
+    def run(check: str | Case, dtype: torch.dtype, request: pytest.FixtureRequest) -> None:
         __tracebackhide__ = True
         _require_hypothesis()
         with _reporting_to(request):
@@ -110,6 +109,12 @@ def kernel_test(
                 try_case, list_cases = _KINDS[check]
                 run_cases(try_case, subject, list_cases(plan), plan.left_out)
 
+    # The first parameter is for `self`, if the test stands in a class. The others are not called
+    # `dtype` or the like, which a conftest.py may parametrise too.
+    def test(_: object = None, /, *, kernel_check: Any, kernel_dtype: Any, request: Any) -> None:
+        __tracebackhide__ = True
+        run(kernel_check, kernel_dtype, request)
+
     test.__module__ = sys._getframe(1).f_globals.get("__name__", __name__)
     named = _checks_by_name(bool(grad), allowed, timed_cases)
     parameters = [
@@ -117,7 +122,7 @@ def kernel_test(
         for name, check in named.items()
         for dtype in tested
     ]
-    pytest.mark.parametrize(("check", "dtype"), parameters)(test)
+    pytest.mark.parametrize(("kernel_check", "kernel_dtype"), parameters)(test)
     return test
 
 

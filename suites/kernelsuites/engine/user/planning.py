@@ -17,7 +17,8 @@ from kernelsuites.engine.user.fitting import Sample, fitted, sample
 from kernelsuites.engine.user.passes import layouts_of
 from kernelsuites.engine.user.subject import Subject
 
-_TILE_EDGES = (33, 127, 128, 129)
+_TILE_EDGES = (33, 128, 129)
+_ODD = 43
 _ALIGNED = 32  # compilers take another path for multiples of 16
 _PRIMES = (3, 5, 7, 13, 31, 61, 97, 131, 251, 509, 1021, 2053, 4099, 8191)
 _MILD = ("positive", "negative", "small")
@@ -43,7 +44,7 @@ class Plan:
         self._check_names()
 
     def values(self) -> list[Case]:
-        return _distinct([*self._essential, *self._generated])
+        return _distinct([*self._essential, *self._some(1)])
 
     def gradients(self) -> list[Case]:
         kept = [case for case in self._kept if case.layout != CONTIGUOUS]
@@ -53,7 +54,7 @@ class Plan:
 
     def layouts(self) -> list[Case]:
         cases = [c for c in self._kept if c.layout != CONTIGUOUS and c.only != UPSTREAM]
-        for one in (self._typical, *self._fitted(Case(seed=self._seed), pick=_aligned)):
+        for one in (self._typical, *self._fitted(Case(seed=self._seed), pick=_always(_ALIGNED))):
             cases += self._laid_out(one, self._odd)
         names = dict.fromkeys(path[0] for path in self._typical.forms)
         alone = [name for name in self._odd if name in _ONE_AT_A_TIME]
@@ -64,13 +65,14 @@ class Plan:
         return _distinct(cases)
 
     def memory(self) -> list[Case]:
-        odd = [case for case in self._shapes if 128 not in case.picks.values()]
-        return _distinct([*self._plain_kept, *odd[:8], *self._some(8)])
+        """Every other check has guard bands too. This one adds a second fill, on odd sizes."""
+        odd = self._everywhere(_ODD)
+        return _distinct([*self._plain_kept, *self._shapes[:2], *odd, *self._some(8)])
 
     def state(self) -> list[Case]:
-        """Small cases follow large ones, which may have left something in a workspace."""
-        large = [one.case for one in self._fitted(Case(seed=self._seed), pick=_largest)]
-        return [*self._plain_kept, *large, *self._shapes[:2], *self._some(6)]
+        """Small cases follow a larger one, which may have left something in a workspace."""
+        larger = self._everywhere(_ODD)
+        return [*self._plain_kept, *larger, *self._shapes[:2], *self._some(8)]
 
     def completed(self, case: Case) -> Case:
         """Fill in what a user's case leaves open, and check its names."""
@@ -103,6 +105,10 @@ class Plan:
         else:
             yield self._seen[-1]
 
+    def _everywhere(self, size: float) -> list[Case]:
+        """Return the case in which each size is as near to `size` as it can be."""
+        return [one.case for one in self._fitted(Case(seed=self._seed), pick=_always(size))]
+
     def _essential_shapes(self) -> Iterator[Case]:
         base = Case(seed=self._seed)
         yield from (one.case for one in self._fitted(base, pick=lambda axis: axis.options[0]))
@@ -113,7 +119,7 @@ class Plan:
                 if name not in done:
                     done.add(name)
                     yield from self._along(axis, one.case)
-        yield from (one.case for one in self._fitted(base, pick=_largest))
+        yield from self._everywhere(math.inf)
 
     def _along(self, axis: Axis, case: Case) -> Iterator[Case]:
         """Yield `case` with each choice, or with each end and tile edge of a size."""
@@ -151,11 +157,8 @@ class Plan:
                 samples.append(replace(one, case=replace(one.case, values=self._any_values(one))))
         return samples
 
-    @property
-    def _generated(self) -> list[Case]:
-        return self._some(1)
-
     def _some(self, every: int) -> list[Case]:
+        """Return a share of the random cases."""
         return [one.case for one in self._samples[::every]]
 
     def _any(self, axis: Axis) -> Any:
@@ -164,7 +167,8 @@ class Plan:
         low, high = axis.options[0], axis.options[-1]
         edges = [(1 << bits) + step for bits in range(3, high.bit_length()) for step in (-1, 0, 1)]
         anywhere = round(math.exp(self._random.uniform(math.log(low or 1), math.log(high or 1))))
-        kind = self._random.choice([[low, high], edges, edges, _PRIMES, [anywhere], [anywhere]])
+        few = range(low, low + 9)  # most bugs need one or two awkward sizes, and the rest is cost
+        kind = self._random.choice([[low, high], edges, edges, _PRIMES, [anywhere], few, few])
         return self._random.choice([size for size in kind if low <= size <= high] or [anywhere])
 
     def _any_values(self, one: Sample) -> tuple[str, ...]:
@@ -210,12 +214,9 @@ def check_names(inputs: Sequence[str], grad: Iterable[str], inplace: Iterable[st
         raise BadUse(f"with `grad`, {UPSTREAM!r} stands for upstream gradients. Rename that input.")
 
 
-def _largest(axis: Axis) -> Any:
-    return axis.options[-1]
-
-
-def _aligned(axis: Axis) -> Any:
-    return _ALIGNED if axis.is_size else axis.options[-1]
+def _always(size: float) -> Callable[[Axis], Any]:
+    """Pick that size, and the last of each choice, since the typical case has the first."""
+    return lambda axis: size if axis.is_size else axis.options[-1]
 
 
 def _alone(name: str, place: int, count: int) -> tuple[str, ...]:

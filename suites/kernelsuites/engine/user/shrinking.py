@@ -38,6 +38,9 @@ class Shrinker:
             if not any(self._adopt(case) for case in smaller if case):
                 break
         self._simplify()
+        for seed in range(1, _MOST_STEPS):  # by bad luck, a gross fault may look like rounding
+            if 1 < (used := self.outcome.judgement.used) < _GLARING:
+                self._adopt(replace(self.case, seed=seed), 3 * used)
 
     def _simplify(self) -> None:
         """Drop whatever the failure does not need, besides sizes and choices."""
