@@ -85,7 +85,10 @@ KERNEL_TESTS = """
 
     test_right = kernel_test(double, reference, {"x": "m n", "masked": True})
     test_wrong = kernel_test(double, reference, {"x": "m n", "masked": False})
-    test_torch = kernel_test(lambda x: x.softmax(-1), lambda x: x.softmax(-1), {"x": "m n"}, grad="x")
+
+    def softmax(x): return x.softmax(-1)
+
+    test_torch = kernel_test(softmax, softmax, {"x": "m n"}, grad="x")
 """
 
 

@@ -88,7 +88,8 @@ class _Wobble(TorchDispatchMode):
         self._gain = gain * ROUNDING_RMS * math.sqrt(3)  # the bound of a uniform error
         self._unit, self._declared = unit, declared
         self._float32_step = _FLOAT32_STEP * min(1, unit / FINEST_UNIT)  # less in float64
-        self._logit_size = 0.0
+        self._longest_sum = 1.0  # in terms
+        self._logit_error = 0.0
 
     def input(self, x: Tensor) -> Tensor:
         wide = widened_copy(x)
@@ -102,7 +103,8 @@ class _Wobble(TorchDispatchMode):
         name = func.__name__.partition(".")[0].rstrip("_")
         if name in _SOFTMAXES and args[0].numel():
             tops = args[0].amax(args[1]).abs().nan_to_num(0, 0)
-            self._logit_size = max(self._logit_size, float(tops.median()))
+            error = float(tops.median()) * self._float32_error(self._longest_sum)
+            self._logit_error = max(self._logit_error, error)
         if func in _decompositions():
             with self:
                 return _decompositions()[func](*args, **kwargs)
@@ -114,15 +116,20 @@ class _Wobble(TorchDispatchMode):
     def _round(self, x: Tensor, terms: float) -> None:
         if x.layout != torch.strided:
             return
-        unit = self._float32_step * max(1, math.sqrt(terms) / 4)
+        unit = self._float32_error(terms)
+        self._longest_sum = max(self._longest_sum, terms)
         is_backward = torch._C._current_graph_task_id() != -1
         if is_backward:
-            unit = max(unit, self._unit, self._declared, self._float32_step * self._logit_size)
+            unit = max(unit, self._unit, self._declared, self._logit_error)
         step = x.abs() * unit
         if is_backward and self._unit == unit_roundoff(torch.float16):
             step = step.clamp(min=_FLOAT16_SUBNORMAL / 2)
         is_exact = (x == x.float()) & (self._unit >= FINEST_UNIT)  # such as a count or a mask
         x.add_((step * self._errors(x)).masked_fill(is_exact | (x == x.round()) | x.isnan(), 0))
+
+    def _float32_error(self, terms: float) -> float:
+        """Added one by one, a sum's error grows with the square root of its terms."""
+        return self._float32_step * max(1, math.sqrt(terms) / 4)
 
     def _errors(self, like: Tensor) -> Tensor:
         uniform = torch.rand(like.shape, generator=self._generator, dtype=torch.float64)
@@ -130,7 +137,7 @@ class _Wobble(TorchDispatchMode):
 
 
 def _terms(name: str, args: Any, result: Tensor) -> float:
-    """Count the terms of a sum. Added one by one, its error grows with their square root."""
+    """Count the terms that an op adds up for each element of its result."""
     if name not in _SUMS:
         return 1
     if name in ("sum", "mean"):
