@@ -66,6 +66,7 @@ class Kernel:
     inplace: Collection[str] = ()  # the keywords of inputs that it may overwrite
     layouts: Collection[str] = tuple(LAYOUTS)
     reuses_output: bool = False
+    copies_inputs: bool = False  # to memory of its own, where no guard band can be laid
 
     def call(self, *args: Any, **kwargs: Any) -> Any:
         """Call the kernel on inputs that may come from another kernel, on another device."""

@@ -32,7 +32,11 @@ def _forms(call: Call) -> dict[Any, Any]:
 
 
 def after_a_decoy(
-    kernel: Kernel, call: Call, decoy: Call, fill: Fill, named: Callable[[Any], dict[str, Any]]
+    kernel: Kernel,
+    call: Call,
+    decoy: Call,
+    fill: Fill | None,
+    named: Callable[[Any], dict[str, Any]],
 ) -> dict[str, Any]:
     """Call the kernel on `decoy`, and then on `call` in the same buffers. Returns those outputs.
 
