@@ -23,5 +23,14 @@ def install(name):
         copies.append(name)
         return moved.as_subclass(OnDevice)
 
+    def on_either(make):
+        def made(*args, device=None, **options):
+            if str(device) != name:
+                return make(*args, device=device, **options)
+            return make(*args, **options).as_subclass(OnDevice)
+
+        return made
+
     torch.Tensor.to = to
+    torch.empty, torch.full = on_either(torch.empty), on_either(torch.full)
     return OnDevice
