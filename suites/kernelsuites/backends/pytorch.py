@@ -42,7 +42,8 @@ def geglu(gate: Tensor, up: Tensor) -> Tensor:
 
 def spmm(a: Tensor, b: Tensor) -> Tensor:
     # In float32, since PyTorch has no CSR product in half precision on the CPU.
-    return (a.float().to_sparse_csr() @ b.float()).to(a.dtype)
+    # That product is wrong where an offset into b passes int32, so b is made contiguous.
+    return (a.float().to_sparse_csr() @ b.float().contiguous()).to(a.dtype)
 
 
 def bsr_spmm(a: Tensor, b: Tensor, *, block_size: int) -> Tensor:
