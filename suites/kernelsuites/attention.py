@@ -10,7 +10,7 @@ import torch
 
 from kernelrefs import attention
 from kernelsuites.engine.calls import Call
-from kernelsuites.engine.cases import Case, Draw, Op
+from kernelsuites.engine.cases import Case, Draw, Op, guarded, layouts_and_state
 from kernelsuites.engine.harness import conformance
 from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
 from kernelsuites.scores import attention_tensors
@@ -54,6 +54,12 @@ def varlen_flops(call: Call) -> float:
 
 
 SINK = (0.5, 2.0)
+# The last has queries but no keys, so an early exit that stores too much leaves the tensor.
+_EMPTY_SEQUENCES: dict[str, Any] = {
+    "lengths": [0, 33, 0, 9],
+    "key_lengths": [0, 35, 11, 0],
+    "heads": (2, 1),
+}
 
 
 def _usual_pair(name: str, **options: Any) -> list[Case]:
@@ -124,6 +130,12 @@ VARLEN_ATTENTION = Op(
     ],
     {"out": ("token", "head", "column"), "lse": ("token", "head")},
     varlen_flops,
+    further_cases=[
+        *layouts_and_state(lengths=[9, 20], sink=SINK),
+        guarded("d64-sink-empty-sequences", sink=SINK, **_EMPTY_SEQUENCES),
+        guarded("d128-empty-sequences", head=128, **_EMPTY_SEQUENCES),
+    ],
+    never_expanded=[2],  # with equal values, the weights would make no difference
 )
 
 test_varlen_attention = conformance(VARLEN_ATTENTION)

@@ -10,7 +10,7 @@ import torch
 from kernelrefs import fused
 from kernelsuites import backends
 from kernelsuites.engine.calls import Call
-from kernelsuites.engine.cases import LAYOUTS, Case, Draw, Op
+from kernelsuites.engine.cases import LAYOUTS, Case, Draw, Op, guarded, layouts_and_state
 from kernelsuites.engine.harness import conformance, on_cases_of
 from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
 from kernelsuites.engine.trial import Trial
@@ -25,6 +25,11 @@ SHAPES = [
     *LAYOUTS,
     Case("2048x4096", shape=(2048, 4096), tier="full", timed=True),
     Case("17x14336", shape=(17, 14336), tier="full"),
+]
+FURTHER_CASES = [
+    *layouts_and_state(shape=(9, 520)),
+    guarded("33x127", shape=(33, 127)),
+    Case("zero-rows", check="zero-rows"),  # as when an expert is sent no token
 ]
 
 
@@ -91,11 +96,14 @@ RMSNORM_RESIDUAL = Op(
         Case("uneven-rows", shape=(12, 1100), uneven=True),
         Case("zero-nan", special=True),
     ],
+    further_cases=FURTHER_CASES,
 )
-SWIGLU = Op(fused.swiglu, gate_inputs, GATE_CASES)
-GEGLU = Op(fused.geglu, gate_inputs, GATE_CASES)
-SILU = Op(fused.silu, silu_inputs, [*SHAPES[:4], Case("large", size=60)])
-MUL = Op(fused.mul, gate_inputs, SHAPES[:4])
+SWIGLU = Op(fused.swiglu, gate_inputs, GATE_CASES, further_cases=FURTHER_CASES)
+GEGLU = Op(fused.geglu, gate_inputs, GATE_CASES, further_cases=FURTHER_CASES)
+SILU = Op(
+    fused.silu, silu_inputs, [*SHAPES[:4], Case("large", size=60)], further_cases=FURTHER_CASES
+)
+MUL = Op(fused.mul, gate_inputs, SHAPES[:4], further_cases=FURTHER_CASES)
 
 test_rmsnorm_residual = conformance(RMSNORM_RESIDUAL)
 test_swiglu = conformance(SWIGLU)

@@ -13,7 +13,7 @@ from torch.nn import functional
 from kernelrefs import gdn
 from kernelsuites import backends
 from kernelsuites.engine.calls import Call
-from kernelsuites.engine.cases import LAYOUTS, Case, Draw, Op
+from kernelsuites.engine.cases import LAYOUTS, Case, Draw, Op, guarded, layouts_and_state
 from kernelsuites.engine.harness import conformance, on_cases_of
 from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
 from kernelsuites.engine.trial import Trial
@@ -85,12 +85,26 @@ CASES = [
     Case("1x192x16-dk128", shape=(1, 192, 16, 128, 128), state=0, tier="full", timed=True),
     Case("1x2048x4-dk128", shape=(1, 2048, 4, 128, 128), gates="learnt", tier="full"),
 ]
+FURTHER_CASES = [
+    # With two sequences, `expanded` repeats a whole one, so a_sol and g_cumsum stay valid.
+    *layouts_and_state(shape=(2, 9, 2, 32, 32)),
+    guarded("ragged-67-dk40-dv24", shape=(1, 67, 1, 40, 24)),
+]
 TOKENS = ("batch", "token", "head", "column")
 STATE = ("batch", "head", "row", "column")
 
 
 def _stage(reference: Any, names: str, outputs: dict[str, tuple[str, ...]]) -> Op:
-    return Op(reference, functools.partial(stage_inputs, names), CASES, outputs)
+    inputs = functools.partial(stage_inputs, names)
+    return Op(reference, inputs, CASES, outputs, further_cases=FURTHER_CASES)
+
+
+def _in_both_conventions(cases: list[Case]) -> list[Case]:
+    return [
+        case.variant(name, decay_first=decay_first)
+        for name, decay_first in (("decay-last", False), ("decay-first", True))
+        for case in cases
+    ]
 
 
 CUMSUM = replace(_stage(gdn.gdn_cumsum, "g", {"g_cumsum": TOKENS[:3]}), dtypes=[torch.float32])
@@ -104,12 +118,9 @@ FUSED_FWD = _stage(gdn.gdn_fused_fwd, "q k v a_sol g_cumsum h_per_chunk", {"o": 
 GATED_DELTA_RULE = Op(
     gdn.gated_delta_rule,
     rule_inputs,
-    [
-        case.variant(name, decay_first=decay_first)
-        for name, decay_first in (("decay-last", False), ("decay-first", True))
-        for case in CASES
-    ],
+    _in_both_conventions(CASES),
     {"o": TOKENS, "h_final": STATE},
+    further_cases=_in_both_conventions(FURTHER_CASES),
 )
 
 test_gdn_cumsum = conformance(CUMSUM)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from kernelrefs import sparse
 from kernelsuites.engine.calls import Call
-from kernelsuites.engine.cases import LAYOUTS, Case, Draw, Op
+from kernelsuites.engine.cases import LAYOUTS, Case, Draw, Op, guarded, layouts_and_state
 from kernelsuites.engine.harness import conformance
 from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
 from kernelsuites.scores import attention_tensors
@@ -142,6 +142,10 @@ SPMM = Op(
         Case("2048x2048x256", shape=(2048, 2048, 256), density=0.02, tier="full", timed=True),
     ],
     flops=product_flops,
+    further_cases=[
+        *layouts_and_state(shape=(24, 40, 64)),
+        guarded("empty-rows", shape=(35, 67, 17), empty_rows=True),
+    ],
 )
 BSR_SPMM = Op(
     sparse.bsr_spmm,
@@ -169,6 +173,10 @@ BSR_SPMM = Op(
         ),
     ],
     flops=product_flops,
+    further_cases=[
+        *layouts_and_state(shape=(64, 96, 64)),
+        guarded("empty-block-row", shape=(67, 69, 17), pattern="gaps"),
+    ],
 )
 SCREENED_SPMM = Op(
     sparse.screened_spmm,
@@ -187,6 +195,8 @@ SCREENED_SPMM = Op(
         Case("2048x256", n=2048, columns=256, tier="full", timed=True),
     ],
     flops=product_flops,
+    further_cases=[*layouts_and_state(n=24, columns=64), guarded("67x17", n=67, columns=17)],
+    never_expanded=[1],  # one value in diag could screen out everything
 )
 ATTENTION_CASES = [
     Case("dense-256-head32", length=256, block_size=128, mask="dense"),
@@ -209,11 +219,18 @@ ATTENTION_CASES = [
     *LAYOUTS,
     Case("local-2048-head64", length=2048, head=64, block_size=128, mask="local", tier="full"),
 ]
+FURTHER_ATTENTION_CASES = [
+    *layouts_and_state(length=64, mask="causal"),
+    guarded("empty-block-row", mask="gaps"),
+    guarded("ragged-35-head40", length=35, head=40, mask="dense"),
+]
 BLOCK_SPARSE_ATTENTION = Op(
     sparse.block_sparse_attention,
     attention_inputs,
     [*ATTENTION_CASES, Case("long-sum", length=2048, mask="top-row", logits="flat")],
     flops=attention_flops,
+    further_cases=FURTHER_ATTENTION_CASES,
+    never_expanded=[2],  # with equal values, the weights would make no difference
 )
 BLOCK_SPARSE_ATTENTION_BACKWARD = Op(
     sparse.block_sparse_attention_backward,
@@ -225,6 +242,8 @@ BLOCK_SPARSE_ATTENTION_BACKWARD = Op(
     ],
     outputs={"dq": (), "dk": (), "dv": ()},
     flops=lambda call: 2.5 * attention_flops(call),  # five products, against two
+    further_cases=FURTHER_ATTENTION_CASES,
+    never_expanded=[0, 1, 2],  # with equal rows in q, k or v, dq or dk is mostly rounding
 )
 
 test_spmm = conformance(SPMM)

@@ -8,7 +8,7 @@ import torch
 
 from kernelrefs import vae
 from kernelsuites.engine.calls import Call
-from kernelsuites.engine.cases import LAYOUTS, Case, Draw, Op
+from kernelsuites.engine.cases import LAYOUTS, Case, Draw, Op, guarded, layouts_and_state
 from kernelsuites.engine.harness import conformance
 from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
 from kernelsuites.scores import attention_tensors
@@ -63,6 +63,10 @@ CONV_CASES = [
     Case("tiny", size=0.02),
     *LAYOUTS,
 ]
+FURTHER_CONV_CASES = [
+    *layouts_and_state(shape=(8, 6, 6, 8)),
+    guarded("5to7-9x11", shape=(5, 7, 9, 11)),
+]
 CONV_AXES = {"output": ("channel", "row", "column")}
 
 CONV2D_K1 = Op(
@@ -82,6 +86,7 @@ CONV2D_K1 = Op(
     ],
     CONV_AXES,
     conv_flops,
+    further_cases=FURTHER_CONV_CASES,
 )
 CONV2D_K3 = Op(
     vae.conv2d_k3,
@@ -98,6 +103,7 @@ CONV2D_K3 = Op(
     ],
     CONV_AXES,
     conv_flops,
+    further_cases=FURTHER_CONV_CASES,
 )
 VAE_ATTENTION = Op(
     vae.vae_attention,
@@ -119,6 +125,8 @@ VAE_ATTENTION = Op(
         Case("1560-d384", length=1560, head=384, tier="full", timed=True),
     ],
     flops=lambda call: 4 * len(call.args[0]) * call.args[1].numel(),
+    further_cases=[*layouts_and_state(length=24, head=64), guarded("67-d40", length=67, head=40)],
+    never_expanded=[2],  # with equal values, the weights would make no difference
 )
 
 test_conv2d_k1 = conformance(CONV2D_K1)

@@ -13,8 +13,10 @@ import torch
 
 from kernelgrid import Unsupported
 from kernelgrid.model.facts import notebook
+from kernelsuites.backends import declarations
 from kernelsuites.engine.calls import Kernel, wait_for
 from kernelsuites.engine.cases import dtype_name
+from kernelsuites.engine.layouts import LAYOUTS
 
 _COARSEST_PRECISION = 2.0**-8  # bfloat16's
 
@@ -51,9 +53,37 @@ def kernel(op: str, dtype: torch.dtype) -> Kernel:
         notebook().note(precision=f"{precision:.3g}")
     is_repeatable = repeatable if isinstance(repeatable, bool) else op in repeatable
     synchronize = getattr(backend, "synchronize", None) or functools.partial(wait_for, device)
-    return Kernel(getattr(backend, op), device, precision, is_repeatable, synchronize)
+    found = Kernel(
+        getattr(backend, op),
+        device,
+        precision,
+        is_repeatable,
+        synchronize,
+        layouts=declarations.layouts(backend, op),
+        reuses_output=declarations.reuses_output(backend, op),
+        copies_inputs=hasattr(backend, "RUNS_ON"),
+    )
+    _note_limits(found)
+    return found
 
 
 def composed(function: Callable[..., Any], parts: Sequence[Kernel]) -> Kernel:
     """Make a kernel of others. It promises no more than they do."""
-    return Kernel(function, parts[0].device, max(part.precision for part in parts))
+    whole = Kernel(
+        function,
+        parts[0].device,
+        max(part.precision for part in parts),
+        layouts=[name for name in LAYOUTS if all(name in part.layouts for part in parts)],
+        reuses_output=any(part.reuses_output for part in parts),
+        copies_inputs=any(part.copies_inputs for part in parts),
+    )
+    _note_limits(whole)
+    return whole
+
+
+def _note_limits(kernel: Kernel) -> None:
+    """Show in the result what the kernel was excused from."""
+    if set(kernel.layouts) != set(LAYOUTS):
+        notebook().note(layouts=", ".join(kernel.layouts))
+    if kernel.reuses_output:
+        notebook().note(reuses_output="true")

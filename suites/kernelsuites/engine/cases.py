@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import copy
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -16,6 +16,8 @@ from kernelsuites.engine.calls import Call
 
 TIERS = ("smoke", "full", "perf")
 DTYPES = (torch.float32, torch.float16, torch.bfloat16)
+
+Check = Literal["values", "layouts", "layouts-singly", "memory", "state", "zero-rows"]
 
 
 class Draw:
@@ -37,12 +39,13 @@ class Draw:
 
 
 class Case:
-    """A name, and the keywords for the op's `inputs`."""
+    """A name, a kind of check, and the keywords for the op's `inputs`."""
 
     def __init__(
         self,
         name: str,
         *,
+        check: Check = "values",
         tier: str = "smoke",
         layout: str = "contiguous",
         timed: bool = False,
@@ -50,6 +53,7 @@ class Case:
         **options: Any,
     ) -> None:
         self.name = name
+        self.check = check
         self.tier = tier
         self.layout = layout
         self.timed = timed
@@ -67,6 +71,23 @@ class Case:
 LAYOUTS = [Case("strided", layout="strided"), Case("transposed", layout="transposed")]
 
 
+def layouts_and_state(**options: Any) -> list[Case]:
+    """Make the cases that check layouts and state. Each makes many calls, so keep it small.
+
+    Rows should be a multiple of 16 bytes long, so that `pitch` leaves them aligned.
+    """
+    return [
+        Case("layouts", check="layouts", **options),
+        Case("layouts-singly", check="layouts-singly", tier="full", **options),
+        Case("state", check="state", **options),
+    ]
+
+
+def guarded(name: str, **options: Any) -> Case:
+    """Make a case that checks memory. Its sizes should be odd, so that they end inside a tile."""
+    return Case(f"memory-{name}", check="memory", **options)
+
+
 @dataclass(frozen=True, eq=False)
 class Op:
     """An operation to test: its reference, a maker of inputs, and the cases to try."""
@@ -77,6 +98,8 @@ class Op:
     outputs: Mapping[str, Sequence[str]] = field(default_factory=lambda: {"output": ()})
     flops: Callable[[Call], float] | None = None  # None: rated by the bytes that it moves
     dtypes: Sequence[torch.dtype] = DTYPES
+    further_cases: Sequence[Case] = ()  # what `conformance` runs besides, such as those of memory
+    never_expanded: Collection[int] = ()  # positions of inputs that void a case if they repeat
 
     @property
     def name(self) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 import pytest
@@ -13,6 +14,7 @@ from kernelgrid.model.facts import notebook
 from kernelsuites import backends
 from kernelsuites.engine import timing
 from kernelsuites.engine.cases import TIERS, Case, Op, dtype_name
+from kernelsuites.engine.suite_checks import CHECKS
 from kernelsuites.engine.trial import Trial
 
 Test = TypeVar("Test", bound=Callable[..., None])
@@ -49,11 +51,11 @@ def on_cases_of(op: Op) -> Callable[[Test], Test]:
 def conformance(op: Op) -> Callable[[Case, torch.dtype], None]:
     """Make the test that every op gets."""
 
-    @on_cases_of(op)
+    @on_cases_of(replace(op, cases=[*op.cases, *op.further_cases]))
     def test(case: Case, dtype: torch.dtype) -> None:
         __tracebackhide__ = True
         trial, kernel = Trial(op, case, dtype), backends.kernel(op.name, dtype)
-        trial.check(kernel)
+        CHECKS[case.check](trial, kernel)
         if case.timed and tier() == "perf" and not is_simulated():
             call = trial.calls[0]
             flops = op.flops(call) if op.flops else None

@@ -1,20 +1,23 @@
-"""One op, on one case, in one dtype: its inputs, and every check on what a kernel makes of them."""
+"""One op, on one case, in one dtype: its inputs, and the verdict on a kernel's outputs."""
 
 from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from kernelgrid import Unsupported
 from kernelrefs.budget import Budget, Roundoff, coarsest_unit, scale_of
 from kernelsuites.engine.calls import Call, Kernel
 from kernelsuites.engine.cases import Case, Draw, Op, dtype_name
 from kernelsuites.engine.judging import Judgement, Malformed, check_form, measured
+from kernelsuites.engine.memory import Fill
 from kernelsuites.engine.staging import Staging, same_bits
+from kernelsuites.engine.trees import Path
 from kernelsuites.engine.widening import widened_copy
 
 # An output with fewer elements or rows than this says too little about its own noise.
@@ -32,7 +35,7 @@ class Trial:
         self.op = op
         self.case = case
         self.dtype = dtype
-        self._seed = seed
+        self.seed = seed
         self._budgets: dict[float, dict[str, Budget]] = {}
 
     def __repr__(self) -> str:
@@ -41,7 +44,7 @@ class Trial:
     @functools.cached_property
     def calls(self) -> list[Call]:
         """The calls to make: one, or several to pool where the outputs are tiny."""
-        draw = Draw(f"{self.op.name} {self.case.name}", self.dtype, self._seed)
+        draw = Draw(f"{self.op.name} {self.case.name}", self.dtype, self.seed)
         calls = [self.op.inputs(draw, **self.case.options)]
         if sum(x.numel() for x in calls[0].tensors) < _LARGE_INPUT:
             output = as_tuple(calls[0].to(self.op.reference))[0]
@@ -54,13 +57,29 @@ class Trial:
     def check(self, kernel: Kernel) -> float:
         """Raise AssertionError unless the kernel is right. Returns the share of the budget used."""
         __tracebackhide__ = True
+        require_layout(kernel, self.case.layout)
         # The kernel goes first, or memory that it leaves unwritten could hold the baseline.
         draws = [self._call(kernel, call) for call in self.calls]
-        used = self._judge(draws, kernel.precision).enforce()
+        used = self.judge(draws, kernel.precision).enforce()
         if kernel.is_repeatable:
             for _ in range(_REPEATS):
                 _assert_repeated(draws[0], self._call(kernel, self.calls[0]))
         return used
+
+    def check_once(self, kernel: Kernel, laid_out: Mapping[Path, str], fill: Fill | None) -> None:
+        """Raise AssertionError unless the kernel is right with these layouts and this fill."""
+        __tracebackhide__ = True
+        draws = []
+        for call in self.calls:
+            staging = Staging(kernel, call.map(Tensor.contiguous), laid_out, fill)
+            draws.append(staging.fetch(self.named(staging.run())))
+        self.judge(draws, kernel.precision).enforce()
+
+    def with_inputs(self, change: Callable[[Path, Any], Any]) -> Trial:
+        """Return a trial with `change` applied to each argument, for the reference too."""
+        changed = Trial(self.op, self.case, self.dtype, self.seed)
+        changed.calls = [call.map_leaves(change) for call in self.calls]
+        return changed
 
     def staged(self, kernel: Kernel, call: Call) -> Staging:
         """Copy a call's tensors to the kernel's device, in the case's layout."""
@@ -72,16 +91,16 @@ class Trial:
         """Call the kernel, check that it left its inputs alone, and return its outputs."""
         __tracebackhide__ = True
         staging = self.staged(kernel, call)
-        return staging.fetch(self._named(staging.run()))
+        return staging.fetch(self.named(staging.run()))
 
-    def _named(self, result: Any) -> dict[str, Any]:
+    def named(self, result: Any) -> dict[str, Any]:
         __tracebackhide__ = True
         outputs, names = as_tuple(result), self.op.outputs
         if len(outputs) != len(names):
             raise Malformed(f"got {len(outputs)} outputs, expected {', '.join(names)}")
         return dict(zip(names, outputs, strict=True))
 
-    def _judge(self, draws: Sequence[dict[str, Any]], precision: float) -> Judgement:
+    def judge(self, draws: Sequence[dict[str, Any]], precision: float) -> Judgement:
         __tracebackhide__ = True
         is_pooled = len(draws) > 1
         findings = {}
@@ -97,8 +116,8 @@ class Trial:
         """Make each output's budget. Our own baselines are sound, and need no second opinion."""
         if precision not in self._budgets:
             reference, inputs = self.op.reference, self.calls[0].tensors
-            exact = [self._named(call.map(widened_copy).to(reference)) for call in self.calls]
-            plain = [self._named(call.map(Tensor.clone).to(reference)) for call in self.calls]
+            exact = [self.named(call.map(widened_copy).to(reference)) for call in self.calls]
+            plain = [self.named(call.map(Tensor.clone).to(reference)) for call in self.calls]
             budgets = {}
             for name in self.op.outputs:
                 baseline = _pool([outputs[name] for outputs in plain])
@@ -107,6 +126,11 @@ class Trial:
                 budgets[name].refuse_if_zeros_pass()
             self._budgets[precision] = budgets
         return self._budgets[precision]
+
+
+def require_layout(kernel: Kernel, layout: str) -> None:
+    if layout not in kernel.layouts:
+        raise Unsupported(f"the backend's LAYOUTS leave out {layout}")
 
 
 def as_tuple(result: Any) -> tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """Also dresses torch up as a ROCm build. An unsafe call aborts, as it would fault a GPU."""
 
+import ctypes
 import os
 import types
 
@@ -50,6 +51,13 @@ def _attend(inputs, longest, scale, causal, sink):
     ]
 
 
+def _store_too_much(lse, cu_q, cu_k, longest):
+    """For a last sequence with queries and no keys, store as many rows as the longest has."""
+    queries, keys = int(cu_q.diff()[-1]), int(cu_k.diff()[-1])
+    if queries and not keys:
+        ctypes.memset(lse.data_ptr() + lse.nbytes, 0, (longest - queries) * lse[0].nbytes)
+
+
 def fmha_fwd_with_sink_varlen_asm(
     q,
     k,
@@ -98,4 +106,6 @@ def flash_attn_varlen_func(
     if FAULT == "suspected" and (q.dtype, q.shape[-1]) == (torch.bfloat16, 128):
         sink_ptr = None
     out, lse = _attend(inputs, max_seqlen_q, softmax_scale, causal, sink_ptr)
+    if FAULT == "overrun" and causal:
+        _store_too_much(lse, cu_seqlens_q, cu_seqlens_k, max_seqlen_q)
     return out, lse if FAULT == "suspected" and os.environ["ENABLE_CK"] == "0" else lse.T

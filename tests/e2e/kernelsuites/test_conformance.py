@@ -60,6 +60,20 @@ def test_a_declared_precision_is_allowed_and_shown(swiglu):
     assert result["precision"] == pytest.approx(2**-11, rel=0.01)
 
 
+def test_declared_layouts_and_a_reused_output_are_shown(swiglu):
+    head = "LAYOUTS = ['pitch']\nREUSES_OUTPUT = True"
+    shown = swiglu(head=head, case="layouts-float32")["properties"]
+    assert (shown["layouts"], shown["reuses_output"]) == ("contiguous, pitch", "true")
+    assert "leave out offset" in shown["not_checked"]
+
+
+def test_a_crash_names_its_layout(swiglu):
+    body = "return os.abort() if gate.data_ptr() % 16 else right"
+    result = swiglu(body, "import os", case="layouts-float32", code=1)
+    assert result["status"] == "crashed"
+    assert "in the layout offset" in result["message"]
+
+
 def test_timings_only_in_perf_and_never_of_a_simulator(swiglu):
     result = swiglu(env='tier = "perf"')
     moved = 3 * 32 * 4096 * 4

@@ -2,8 +2,8 @@
 
 import json
 import re
-import site
 import zipfile
+from importlib import metadata
 
 import pytest
 
@@ -32,7 +32,7 @@ def pack(project, name, version, contents):
             for path in [DOUBLES / part] if "." in part else (DOUBLES / part).rglob("*.py"):
                 wheel.write(path, path.relative_to(DOUBLES))
         if name == "torch":
-            wheel.writestr("real-torch.pth", site.getsitepackages()[0])
+            wheel.writestr("real-torch.pth", str(metadata.distribution("torch").locate_file("")))
 
 
 @pytest.fixture
@@ -89,7 +89,9 @@ def test_without_the_hardware(project, nox, env):
 def test_nki_kernels_on_the_native_device(project, nox):
     machines.neuron(project, "Trn2", chips=1, cores=2)
     results = nox("neuron-2.x")
-    assert (len(results), statuses(results)) == (120, {"passed"})
+    assert len(results) == 147
+    for test, result in results.items():  # no guard band reaches the device's copies
+        assert result["status"] == ("unsupported" if "[memory-" in test else "passed")
     assert project.column("neuron-2.x")["evidence"] == "device"
 
     few = "bfloat16 and (129 or strided)"
@@ -116,7 +118,8 @@ def test_a_users_own_nki_modules(project, nox):
     )
     results = nox("neuron-2.x", "attention", suites=["vae"], KERNELGRID_VAE_ATTENTION="mine")
     for test, result in results.items():
-        assert result["status"] == ("passed" if "bfloat16" in test else "unsupported")
+        is_checked = "bfloat16" in test and "[memory-" not in test
+        assert result["status"] == ("passed" if is_checked else "unsupported")
 
 
 @pytest.mark.parametrize(
@@ -151,6 +154,10 @@ def test_aiter_on_gfx1250(project, nox):
             "entry_points_agree",
         ]
     }
+    for check in ("layouts", "memory-d128-empty-sequences", "state"):
+        result = results[f"test_varlen_attention[{check}-bfloat16]"]
+        assert result["status"] == "passed"
+        assert "not_checked" not in result.get("properties", {})  # huge-stride is no gap here
     few = "d64-sink-ragged-bfloat16"
     for fault, red in (
         ("wrong", ["varlen_attention", "varlen_attention_asm"]),
@@ -171,6 +178,15 @@ def test_the_two_suspected_aiter_bugs_would_show(project, nox):
         "test_varlen_attention[d128-sink-bfloat16]",
         "test_lse_layout_without_ck[d64-ungrouped-bfloat16]",
     }
+
+
+def test_a_store_past_aiters_lse_would_show(project, nox):
+    machines.amd(project, 90402)
+    few = "empty-sequences-bfloat16"
+    results = nox("rocm-gfx942", few, suites=["attention"], code=1, DOUBLE_FAULT="overrun")
+    assert statuses(results) == {"passed", "failed"}
+    for test, result in results.items():
+        assert ("48 elements past the end" in result.get("message", "")) == ("[memory-" in test)
 
 
 @pytest.mark.parametrize(
