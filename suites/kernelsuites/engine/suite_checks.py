@@ -19,13 +19,14 @@ from kernelsuites.engine.trial import Trial, require_layout
 
 # `strided` and `transposed` are not here, since they have ids of their own.
 _LAYOUTS = ("pitch", "offset", "sliced", "permuted", "expanded", HUGE_STRIDE)
+_MOST_TRIED_ALONE = 3  # more take too long in a simulator, and are left to `layouts-singly`
 _FILLS = {"NaN": memory.NANS, "large numbers": memory.LARGE_NUMBERS}
 
 Arrangement = tuple[str, list[Path]]  # a layout, and the tensors that are in it
 
 
 def check_layouts(trial: Trial, kernel: Kernel) -> None:
-    """Try each layout on all tensors at once, and `pitch` on each that has rows, alone.
+    """Try each layout on all tensors at once and, if few have rows, `pitch` on each of those.
 
     The second shows a kernel that takes one tensor's strides for another's.
     """
@@ -33,7 +34,8 @@ def check_layouts(trial: Trial, kernel: Kernel) -> None:
     together = list(_arrangements(trial, kernel))
     tensors = trial.calls[0].by_path
     alone = [("pitch", [path]) for path, x in tensors.items() if x.ndim > 1]
-    _try_each(trial, kernel, together + [one for one in alone if one not in together])
+    is_cheap = 1 < len(alone) <= _MOST_TRIED_ALONE
+    _try_each(trial, kernel, together + alone if is_cheap else together)
 
 
 def check_layouts_singly(trial: Trial, kernel: Kernel) -> None:
