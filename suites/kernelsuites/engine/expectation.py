@@ -27,9 +27,9 @@ from kernelrefs.budget import (
 from kernelsuites.engine import trees
 from kernelsuites.engine.calls import Call
 from kernelsuites.engine.judging import Finding, Judgement, Malformed, check_form, check_names
-from kernelsuites.engine.opinions import judge_rounded, rms, spread_of
+from kernelsuites.engine.opinions import judge_rounded, spread_of
 from kernelsuites.engine.widening import run_in_float64, wide_dtype, widened_copy
-from kernelsuites.engine.wobble import wobbled_results
+from kernelsuites.engine.wobble import rms, wobbled_results
 
 _SMALL_CALL = 1 << 16  # elements of input. Up to here, more runs for a second opinion cost little
 _SHAKE = 6  # times a kernel's rounding: enough to tip each element that a kernel can tip

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from kernelrefs.budget import ELEMENT_NOISE, OVERALL_NOISE, Budget, Roundoff, TooLoose
 from kernelsuites.engine.judging import Finding, measured
-from kernelsuites.engine.wobble import ROUNDING_RMS
+from kernelsuites.engine.wobble import ROUNDING_RMS, rms
 
 POOR = 4  # a baseline is poor if its error is this many times what rounding explains
 _FEW = 16  # elements. So few may all be near zero by chance
@@ -23,11 +23,6 @@ _FEW = 16  # elements. So few may all be near zero by chance
 
 class PoorBaseline(TooLoose, AssertionError):
     """An output is as good as the baseline, but that is too far from the reference to mean much."""
-
-
-def rms(x: Tensor) -> float:
-    """Return the RMS of the finite elements."""
-    return float(x.abs().nan_to_num(0, 0).square().mean().sqrt()) if x.numel() else 0.0
 
 
 def judge_rounded(
@@ -42,7 +37,7 @@ def judge_rounded(
 
     spread = spread_of(exact, wobbled, unit)
     most_noise = POOR * max(one_rounding, rms(spread))
-    spread *= _allowance_for_chance(exact)
+    spread *= _allowance_for_chance(spread)
     # A baseline may err in one element far more than in the rest of its row.
     outliers = (baseline - exact).abs().nan_to_num(0, 0) * OVERALL_NOISE / ELEMENT_NOISE
     trust = most_noise / first.baseline_noise if first.baseline_noise > most_noise else 1
@@ -73,10 +68,13 @@ def spread_of(exact: Tensor, wobbled: Iterable[Tensor], unit: float) -> Tensor:
     return (squares / max(1, count) + store.square()).sqrt()
 
 
-def _allowance_for_chance(exact: Tensor) -> float:
-    """The errors of few rows do not average out, and those within a row may share one cause."""
-    samples = math.prod(exact.shape[:-1]) if exact.ndim > 1 else exact.numel()
-    return 1 + 1.5 / math.sqrt(max(1, samples))
+def _allowance_for_chance(spread: Tensor) -> float:
+    """The errors within a row may share one cause, and those of a few rows do not average out."""
+    squares = spread.square().sum(-1) if spread.ndim > 1 else spread.square()
+    if not squares.any():
+        return 1
+    rows = 1 / float((squares / squares.sum()).square().sum())  # that carry the error, in effect
+    return 1 + 1.5 / math.sqrt(rows)
 
 
 def _passed(used: float, budget: Budget) -> Finding:

@@ -79,7 +79,8 @@ class _Wobble(TorchDispatchMode):
     """A forward pass is taken to work in float32, from inputs that are one rounding off.
 
     A backward pass starts from saved, rounded results, so there each step is one rounding off.
-    It may also work out a softmax again, as exp(logit - lse), whose error grows with the logits.
+    It may also do as flash attention does, and not keep a softmax. Then it works it out again as
+    exp(logit - lse), and takes the sum of each row from the rounded output.
     """
 
     def __init__(self, seed: int, gain: float, unit: float, declared: float) -> None:
@@ -87,9 +88,9 @@ class _Wobble(TorchDispatchMode):
         self._generator = torch.Generator().manual_seed(_FIRST_SEED + seed)
         self._gain = gain * ROUNDING_RMS * math.sqrt(3)  # the bound of a uniform error
         self._unit, self._declared = unit, declared
-        self._float32_step = _FLOAT32_STEP * min(1, unit / FINEST_UNIT)  # less in float64
         self._longest_sum = 1.0  # in terms
         self._logit_error = 0.0
+        self._product_sizes: dict[int, float] = {}  # in the backward pass, by their elements
 
     def input(self, x: Tensor) -> Tensor:
         wide = widened_copy(x)
@@ -102,38 +103,67 @@ class _Wobble(TorchDispatchMode):
         kwargs = kwargs or {}
         name = func.__name__.partition(".")[0].rstrip("_")
         if name in _SOFTMAXES and args[0].numel():
-            tops = args[0].amax(args[1]).abs().nan_to_num(0, 0)
-            error = float(tops.median()) * self._float32_error(self._longest_sum)
-            self._logit_error = max(self._logit_error, error)
+            self._note_logits(args[0], args[1])
         if func in _decompositions():
             with self:
-                return _decompositions()[func](*args, **kwargs)
+                result = _decompositions()[func](*args, **kwargs)
+            if name == "_softmax_backward_data":
+                result += self._error_of_row_sums(args[1], args[2])
+            return result
         result = func(*args, **kwargs)
         if name in _ARITHMETIC and getattr(result, "dtype", None) == torch.float64:
             self._round(result, _terms(name, args, result))
+        if name in ("mm", "bmm") and _is_backward() and result.numel():
+            self._note_product(args[0], args[1], result.numel())
         return result
 
     def _round(self, x: Tensor, terms: float) -> None:
         if x.layout != torch.strided:
             return
-        unit = self._float32_error(terms)
         self._longest_sum = max(self._longest_sum, terms)
-        is_backward = torch._C._current_graph_task_id() != -1
-        if is_backward:
-            unit = max(unit, self._unit, self._declared, self._logit_error)
+        unit = self._float32_error(terms)
+        if _is_backward():
+            unit = max(unit, self._backward_unit)
         step = x.abs() * unit
-        if is_backward and self._unit == unit_roundoff(torch.float16):
+        if _is_backward() and self._unit == unit_roundoff(torch.float16):
             step = step.clamp(min=_FLOAT16_SUBNORMAL / 2)
-        is_exact = (x == x.float()) & (self._unit >= FINEST_UNIT)  # such as a count or a mask
-        x.add_((step * self._errors(x)).masked_fill(is_exact | (x == x.round()) | x.isnan(), 0))
+        is_exact = x == (x.float() if self._unit >= FINEST_UNIT else x.round())  # such as a count
+        x.add_((step * self._errors(x)).masked_fill(is_exact | ~x.isfinite(), 0))
+
+    @property
+    def _backward_unit(self) -> float:
+        return max(self._unit, self._declared, self._logit_error)
 
     def _float32_error(self, terms: float) -> float:
         """Added one by one, a sum's error grows with the square root of its terms."""
-        return self._float32_step * max(1, math.sqrt(terms) / 4)
+        step = _FLOAT32_STEP * min(1, self._unit / FINEST_UNIT)  # less in a float64 kernel
+        return step * max(1, math.sqrt(terms) / 4)
+
+    def _note_logits(self, logits: Tensor, axis: int) -> None:
+        size = float(logits.amax(axis).abs().nan_to_num(0, 0).median())
+        self._logit_error = max(self._logit_error, size * self._float32_error(self._longest_sum))
+
+    def _note_product(self, a: Tensor, b: Tensor, elements: int) -> None:
+        """Note the size of a matrix product by its terms, since its own may be small by chance."""
+        size = rms(a.to_dense()) * rms(b.to_dense()) * math.sqrt(a.shape[-1])
+        self._product_sizes[elements] = max(size, self._product_sizes.get(elements, 0))
+
+    def _error_of_row_sums(self, weights: Tensor, axis: int) -> Tensor:
+        size = self._product_sizes.get(weights.numel(), 0)
+        return weights * size * self._backward_unit * self._errors(weights.sum(axis, keepdim=True))
 
     def _errors(self, like: Tensor) -> Tensor:
         uniform = torch.rand(like.shape, generator=self._generator, dtype=torch.float64)
         return (2 * uniform - 1) * self._gain
+
+
+def rms(x: Tensor) -> float:
+    """Return the RMS of the finite elements."""
+    return float(x.abs().nan_to_num(0, 0).square().mean().sqrt()) if x.numel() else 0.0
+
+
+def _is_backward() -> bool:
+    return torch._C._current_graph_task_id() != -1
 
 
 def _terms(name: str, args: Any, result: Tensor) -> float:
