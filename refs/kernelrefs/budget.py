@@ -79,11 +79,19 @@ class Roundoff:
     declared: float = 0  # a coarser unit that its author has owned up to, such as TF32's
 
 
+@dataclass(frozen=True)
+class Spread:
+    """A second estimate of a correct kernel's error, as RMS values."""
+
+    elements: Tensor
+    gain: float  # of the error's inner product with the reference
+
+
 class Budget:
     """What one output may be, given its float64 `reference` and its `baseline`.
 
-    The RMS of the baseline's error counts only up to `most_noise`. `spread` is a second estimate
-    of each element's error in a correct kernel, and the larger of the two counts.
+    The RMS of the baseline's error counts only up to `most_noise`. Where a `spread` is larger,
+    that counts.
     """
 
     def __init__(
@@ -93,13 +101,13 @@ class Budget:
         roundoff: Roundoff,
         *,
         most_noise: float = math.inf,
-        spread: Tensor | None = None,
+        spread: Spread | None = None,
     ) -> None:
         self.reference = reference
         self.dtype = baseline.dtype
         self._unit = max(roundoff.unit, roundoff.declared)
         self._rows = _rows(reference)
-        self._spread = None if spread is None else _rows(spread)
+        self._spread = None if spread is None else _rows(spread.elements)
         self._blocks = blocks(len(self._rows), 4 * self._rows.shape[1])
 
         # Per row: the RMS of the reference and of the baseline's error, and their inner product.
@@ -123,7 +131,7 @@ class Budget:
 
         norms = size * math.sqrt(self._rows.shape[1])
         self._energy = float(_dot(norms, norms))
-        chance = GAIN_NOISE * float((self._noise * norms).norm())
+        chance = GAIN_NOISE * max(float((self._noise * norms).norm()), spread.gain if spread else 0)
         self._gain_limit = self._unit * self._energy + abs(float(bias.sum())) + chance
 
     def _row_noise(self, size: Tensor, noise: Tensor, floor: float, precision: float) -> Tensor:

@@ -203,7 +203,7 @@ class Expectation:
             return torch.zeros(scores.shape, dtype=torch.float64)
         moved = (made[place].scores for _, made in self._wobbled_runs(unit) if place < len(made))
         noise = spread_of(scores.double(), (x for x in moved if x.shape == scores.shape), unit)
-        return noise.clamp(min=torch.finfo(self._dtype).smallest_normal / ELEMENT_NOISE)
+        return noise.elements.clamp(min=torch.finfo(self._dtype).smallest_normal / ELEMENT_NOISE)
 
     def _wobbled_outputs(self, name: str, unit: float, gain: float = 1) -> Iterator[Tensor]:
         """Nothing runs until this is read."""

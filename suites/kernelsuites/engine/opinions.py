@@ -13,11 +13,12 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from kernelrefs.budget import ELEMENT_NOISE, OVERALL_NOISE, Budget, Roundoff, TooLoose
+from kernelrefs.budget import ELEMENT_NOISE, OVERALL_NOISE, Budget, Roundoff, Spread, TooLoose
 from kernelsuites.engine.judging import Finding, measured
 from kernelsuites.engine.wobble import ROUNDING_RMS, rms
 
 POOR = 4  # a baseline is poor if its error is this many times what rounding explains
+_CHANCE = 1.5  # the spread comes from few runs
 _FEW = 16  # elements. So few may all be near zero by chance
 
 
@@ -36,18 +37,16 @@ def judge_rounded(
         return _passed(used, first)
 
     spread = spread_of(exact, wobbled, unit)
-    most_noise = POOR * max(one_rounding, rms(spread))
-    spread *= _allowance_for_chance(spread)
-    # A baseline may err in one element far more than in the rest of its row.
-    outliers = (baseline - exact).abs().nan_to_num(0, 0) * OVERALL_NOISE / ELEMENT_NOISE
+    most_noise = POOR * max(one_rounding, rms(spread.elements))
     trust = most_noise / first.baseline_noise if first.baseline_noise > most_noise else 1
-    sound = spread.maximum(trust * outliers)
+    errors = (baseline - exact).abs().nan_to_num(0, 0)
+    sound = _with_allowances(spread, trust * errors)
     second = Budget(exact, baseline, roundoff, most_noise=most_noise, spread=sound)
     finding = measured(output, second)
     if not finding.complaint:
         return finding if exact.numel() < _FEW else _passed(finding.used, second)
 
-    trusting = Budget(exact, baseline, roundoff, spread=spread.maximum(outliers))
+    trusting = Budget(exact, baseline, roundoff, spread=_with_allowances(spread, errors))
     if trust < 1 and trusting.measure(output).used <= 1:
         times = POOR / trust if trust else math.inf
         return _doubted(
@@ -58,23 +57,30 @@ def judge_rounded(
     return finding
 
 
-def spread_of(exact: Tensor, wobbled: Iterable[Tensor], unit: float) -> Tensor:
-    """Return the RMS of each element's movement, with one more rounding for the store."""
-    squares, count = torch.zeros_like(exact), 0
+def spread_of(exact: Tensor, wobbled: Iterable[Tensor], unit: float) -> Spread:
+    """Measure how far the result moves, with one more rounding for the store."""
+    finite = exact.nan_to_num(0, 0, 0)
+    squares, gain_squares, count = torch.zeros_like(exact), 0.0, 0
     for other in wobbled:
-        squares += (other - exact).nan_to_num(0, 0, 0).square()
+        movement = (other - exact).nan_to_num(0, 0, 0)
+        squares += movement.square()
+        gain_squares += float((movement * finite).sum().square())
         count += 1
-    store = ROUNDING_RMS * unit * exact.nan_to_num(0, 0, 0)
-    return (squares / max(1, count) + store.square()).sqrt()
+    elements = torch.hypot((squares / max(1, count)).sqrt(), ROUNDING_RMS * unit * finite)
+    return Spread(elements, math.sqrt(gain_squares / max(1, count)))
 
 
-def _allowance_for_chance(spread: Tensor) -> float:
-    """The errors within a row may share one cause, and those of a few rows do not average out."""
-    squares = spread.square().sum(-1) if spread.ndim > 1 else spread.square()
-    if not squares.any():
-        return 1
-    rows = 1 / float((squares / squares.sum()).square().sum())  # that carry the error, in effect
-    return 1 + 1.5 / math.sqrt(rows)
+def _with_allowances(spread: Spread, baseline_errors: Tensor) -> Spread:
+    """Allow for chance, and for an element in which the baseline errs far more than in its row.
+
+    The errors within a row may share one cause, and those of a few rows do not average out.
+    """
+    squares = spread.elements.square()
+    squares = squares.sum(-1) if squares.ndim > 1 else squares
+    rows = 1 / float((squares / squares.sum()).square().sum()) if squares.any() else 1  # in effect
+    outliers = baseline_errors * OVERALL_NOISE / ELEMENT_NOISE
+    elements = outliers.maximum(spread.elements * (1 + _CHANCE / math.sqrt(rows)))
+    return Spread(elements, spread.gain * _CHANCE)
 
 
 def _passed(used: float, budget: Budget) -> Finding:

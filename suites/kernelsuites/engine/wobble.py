@@ -141,7 +141,8 @@ class _Wobble(TorchDispatchMode):
 
     def _note_logits(self, logits: Tensor, axis: int) -> None:
         size = float(logits.amax(axis).abs().nan_to_num(0, 0).median())
-        self._logit_error = max(self._logit_error, size * self._float32_error(self._longest_sum))
+        error = 2 * size * self._float32_error(self._longest_sum)  # that of each pass
+        self._logit_error = max(self._logit_error, error)
 
     def _note_product(self, a: Tensor, b: Tensor, elements: int) -> None:
         """Note the size of a matrix product by its terms, since its own may be small by chance."""
