@@ -77,6 +77,7 @@ class Roundoff:
     unit: float  # of its dtypes
     input_scale: float  # what the unit is relative to, where the reference is all zeros
     declared: float = 0  # a coarser unit that its author has owned up to, such as TF32's
+    factor: float = 1  # on each limit, for an algorithm that amplifies rounding, such as Winograd's
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,7 @@ class Budget:
         self.reference = reference
         self.dtype = baseline.dtype
         self._unit = max(roundoff.unit, roundoff.declared)
+        self._factor = roundoff.factor
         self._rows = _rows(reference)
         self._spread = None if spread is None else _rows(spread.elements)
         self._blocks = blocks(len(self._rows), 4 * self._rows.shape[1])
@@ -133,6 +135,7 @@ class Budget:
         self._energy = float(_dot(norms, norms))
         chance = GAIN_NOISE * max(float((self._noise * norms).norm()), spread.gain if spread else 0)
         self._gain_limit = self._unit * self._energy + abs(float(bias.sum())) + chance
+        self._gain_limit *= self._factor
 
     def _row_noise(self, size: Tensor, noise: Tensor, floor: float, precision: float) -> Tensor:
         """Estimate each row's error in a correct kernel: typically, and at worst."""
@@ -173,13 +176,15 @@ class Budget:
             if self._spread is not None:
                 peak = peak.maximum(self._spread[block])
             allowed = ELEMENT_NOISE * peak + ELEMENT_ROUNDINGS * self._unit * exact.abs()
+            allowed *= self._factor
             elements[block] = (error.abs() / allowed).clamp(max=1e30).where(is_fair, math.inf)
             noise[block] = _rms(error)
             bias[block] = _dot(error, exact)
+        overall = float(_rms((noise / self._noise)[self._counted]))
         gain = abs(float(bias.sum()))
         return Verdict(
             elements.reshape(self.reference.shape),
-            overall=float(_rms((noise / self._noise)[self._counted])) / OVERALL_NOISE,
+            overall=overall / (OVERALL_NOISE * self._factor),
             gain=gain / self._gain_limit if gain else 0.0,
         )
 

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from kernelrefs import attention
 from kernelsuites.engine.calls import Call
-from kernelsuites.engine.cases import Case, Draw, Op, guarded, layouts_and_state
+from kernelsuites.engine.cases import Case, Draw, Keyless, Op, guarded, layouts_and_state
 from kernelsuites.engine.harness import conformance
 from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
 from kernelsuites.scores import attention_tensors
@@ -53,6 +54,15 @@ def varlen_flops(call: Call) -> float:
     return float(4 * pairs * q[0].numel())
 
 
+def varlen_keyless_rows(call: Call) -> Tensor:
+    q, _, _, cu_q, cu_k = call.args
+    rows = torch.zeros(len(q), dtype=torch.bool)
+    for span, keys in zip(attention.spans(cu_q), cu_k.diff().tolist(), strict=True):
+        if call.kwargs["causal"] or not keys:  # only the last `keys` queries see any
+            rows[span.start : max(span.start, span.stop - keys)] = True
+    return rows
+
+
 SINK = (0.5, 2.0)
 # The last has queries but no keys, so an early exit that stores too much leaves the tensor.
 _EMPTY_SEQUENCES: dict[str, Any] = {
@@ -90,7 +100,8 @@ VARLEN_ATTENTION = Op(
         *_usual_pair(
             "empty-sequences", lengths=[0, 30, 0, 9, 17, 0], key_lengths=[0, 30, 11, 0, 17, 0]
         ),
-        *_usual_pair("noncausal", lengths=[33, 70, 5], key_lengths=[129, 31, 0], causal=False),
+        *_usual_pair("noncausal", lengths=[33, 70, 5], key_lengths=[129, 31, 2], causal=False),
+        *_usual_pair("noncausal-no-keys", lengths=[5, 9], key_lengths=[0, 3], causal=False),
         *_usual_pair("noncausal-256-keys", lengths=[50], key_lengths=[256], causal=False),
         Case("d64-ungrouped", heads=(3, 3)),
         Case("d64-6over2", heads=(6, 2), lengths=[50]),
@@ -136,6 +147,7 @@ VARLEN_ATTENTION = Op(
         guarded("d128-empty-sequences", head=128, **_EMPTY_SEQUENCES),
     ],
     never_expanded=[2],  # with equal values, the weights would make no difference
+    keyless=Keyless(varlen_keyless_rows, ["out", "lse"]),
 )
 
 test_varlen_attention = conformance(VARLEN_ATTENTION)

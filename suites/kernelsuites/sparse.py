@@ -10,7 +10,7 @@ from torch import Tensor
 
 from kernelrefs import sparse
 from kernelsuites.engine.calls import Call
-from kernelsuites.engine.cases import LAYOUTS, Case, Draw, Op, guarded, layouts_and_state
+from kernelsuites.engine.cases import LAYOUTS, Case, Draw, Keyless, Op, guarded, layouts_and_state
 from kernelsuites.engine.harness import conformance
 from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
 from kernelsuites.scores import attention_tensors
@@ -40,7 +40,7 @@ def block_pattern(draw: Draw, name: str, rows: int, columns: int) -> Tensor:
     row, column = torch.arange(rows)[:, None], torch.arange(columns)
     return {
         "dense": (row >= 0) & (column >= 0),
-        "top-row": (row == 0) & (column >= 0),
+        "top-and-left": (row == 0) | (column == 0),
         "left-column": (row >= 0) & (column == 0),
         "diagonal": row == column,
         "local": (row - column).abs() <= 1,
@@ -92,24 +92,43 @@ def attention_inputs(
     mask: str = "random",
     scale: float | None = None,
     logits: str = "normal",
+    top_only: bool = False,
 ) -> Call:
+    """Make q, k, v and a mask of blocks.
+
+    With `top_only`, the first block of v is zero. A query that sees only that block then gives
+    an exact zero, which does not dilute the error of the queries that see more.
+    """
     scale = scale or head**-0.5
     q, k, v = attention_tensors(draw, (length, head), (length, head), scale, logits)
+    if top_only:
+        v[:block_size] = 0
     blocks = math.ceil(length / block_size)
     block_mask = block_pattern(draw, mask, blocks, blocks)
     return Call(q, k, v, block_mask, block_size=block_size, scale=scale)
 
 
-def backward_inputs(draw: Draw, mean: float = 0, tied: bool = False, **options: Any) -> Call:
+def backward_inputs(
+    draw: Draw, mean: float = 0, tied: bool = False, top_only: bool = False, **options: Any
+) -> Call:
     """Make attention's inputs, and an upstream gradient.
 
     A `mean` in that gradient makes dv a sum that does not cancel. v `tied` to k does so for dq.
+    With `top_only`, just the first block of queries gets a gradient.
     """
     call = attention_inputs(draw, **options)
     if tied:
         call.args[2].copy_(call.args[1])
     grad_out = draw.normal(*call.args[0].shape) + mean
+    if top_only:
+        grad_out[call.kwargs["block_size"] :] = 0
     return Call(*call.args, *draw.rounded(grad_out), **call.kwargs)
+
+
+def keyless_rows(call: Call) -> Tensor:
+    q, _, _, block_mask = call.args[:4]
+    rows: Tensor = ~block_mask.any(1)[torch.arange(len(q)) // call.kwargs["block_size"]]
+    return rows
 
 
 def product_flops(call: Call) -> float:
@@ -224,26 +243,30 @@ FURTHER_ATTENTION_CASES = [
     guarded("empty-block-row", mask="gaps"),
     guarded("ragged-35-head40", length=35, head=40, mask="dense"),
 ]
+# Only the first block of queries has a long sum, since a dense mask would take too long.
+_LONG_ROWS: dict[str, Any] = {"mask": "top-and-left", "logits": "flat", "top_only": True}
 BLOCK_SPARSE_ATTENTION = Op(
     sparse.block_sparse_attention,
     attention_inputs,
-    [*ATTENTION_CASES, Case("long-sum", length=2048, mask="top-row", logits="flat")],
+    [*ATTENTION_CASES, Case("long-sum", length=2048, **_LONG_ROWS)],
     flops=attention_flops,
     further_cases=FURTHER_ATTENTION_CASES,
     never_expanded=[2],  # with equal values, the weights would make no difference
+    keyless=Keyless(keyless_rows, ["output"]),
 )
 BLOCK_SPARSE_ATTENTION_BACKWARD = Op(
     sparse.block_sparse_attention_backward,
     backward_inputs,
     [
         *ATTENTION_CASES,
-        Case("long-sum-of-keys", length=3072, mask="top-row", logits="flat", tied=True),
+        Case("long-sum-of-keys", length=3072, tied=True, **_LONG_ROWS),
         Case("long-sum-of-queries", length=2048, mask="left-column", logits="flat", mean=1),
     ],
     outputs={"dq": (), "dk": (), "dv": ()},
     flops=lambda call: 2.5 * attention_flops(call),  # five products, against two
     further_cases=FURTHER_ATTENTION_CASES,
     never_expanded=[0, 1, 2],  # with equal rows in q, k or v, dq or dk is mostly rounding
+    keyless=Keyless(keyless_rows, ["dq"], upstream=4),
 )
 
 test_spmm = conformance(SPMM)

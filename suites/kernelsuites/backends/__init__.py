@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import importlib
 import os
 from collections.abc import Callable, Sequence
@@ -14,11 +13,8 @@ import torch
 from kernelgrid import Unsupported
 from kernelgrid.model.facts import notebook
 from kernelsuites.backends import declarations
-from kernelsuites.engine.calls import Kernel, wait_for
-from kernelsuites.engine.cases import dtype_name
+from kernelsuites.engine.calls import Kernel
 from kernelsuites.engine.layouts import LAYOUTS
-
-_COARSEST_PRECISION = 2.0**-8  # bfloat16's
 
 
 def configured() -> list[ModuleType]:
@@ -38,31 +34,13 @@ def kernel(op: str, dtype: torch.dtype) -> Kernel:
     backend = next((module for module in backends if callable(getattr(module, op, None))), None)
     if backend is None:
         raise Unsupported(f"{', '.join(module.__name__ for module in backends)} has no {op}")
-    device = str(getattr(backend, "DEVICE", "cpu"))
-    precision = getattr(backend, "PRECISION", {}).get((op, dtype_name(dtype)), 0)
-    if not 0 <= precision <= _COARSEST_PRECISION:
-        raise ValueError(f"PRECISION for {op} is {precision}; it must be at most 2**-8")
-    repeatable = getattr(backend, "REPEATABLE", False)
+    found = declarations.kernel_of(backend, op, dtype)
 
     facts = notebook().facts.properties
     served = [*filter(None, facts.get("backend", "").split(", ")), backend.__name__]
     notebook().note(backend=", ".join(dict.fromkeys(served)))
     if facts.get("device") != "cpu":  # one op on the CPU is enough to forfeit `device`
-        notebook().note(device=getattr(backend, "RUNS_ON", device).partition(":")[0])
-    if precision:
-        notebook().note(precision=f"{precision:.3g}")
-    is_repeatable = repeatable if isinstance(repeatable, bool) else op in repeatable
-    synchronize = getattr(backend, "synchronize", None) or functools.partial(wait_for, device)
-    found = Kernel(
-        getattr(backend, op),
-        device,
-        precision,
-        is_repeatable,
-        synchronize,
-        layouts=declarations.layouts(backend, op),
-        reuses_output=declarations.reuses_output(backend, op),
-        copies_inputs=hasattr(backend, "RUNS_ON"),
-    )
+        notebook().note(device=getattr(backend, "RUNS_ON", found.device).partition(":")[0])
     _note_limits(found)
     return found
 
@@ -76,6 +54,7 @@ def composed(function: Callable[..., Any], parts: Sequence[Kernel]) -> Kernel:
         layouts=[name for name in LAYOUTS if all(name in part.layouts for part in parts)],
         reuses_output=any(part.reuses_output for part in parts),
         copies_inputs=any(part.copies_inputs for part in parts),
+        budget_factor=max(part.budget_factor for part in parts),
     )
     _note_limits(whole)
     return whole
@@ -83,7 +62,13 @@ def composed(function: Callable[..., Any], parts: Sequence[Kernel]) -> Kernel:
 
 def _note_limits(kernel: Kernel) -> None:
     """Show in the result what the kernel was excused from."""
+    if kernel.precision:
+        notebook().note(precision=f"{kernel.precision:.3g}")
+    if kernel.budget_factor > 1:
+        notebook().note(budget_factor=f"{kernel.budget_factor:g}")
     if set(kernel.layouts) != set(LAYOUTS):
         notebook().note(layouts=", ".join(kernel.layouts))
     if kernel.reuses_output:
         notebook().note(reuses_output="true")
+    if kernel.keyless_undefined:
+        notebook().note(keyless_rows="undefined")

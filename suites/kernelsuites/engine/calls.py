@@ -67,6 +67,8 @@ class Kernel:
     layouts: Collection[str] = tuple(LAYOUTS)
     reuses_output: bool = False
     copies_inputs: bool = False  # to memory of its own, where no guard band can be laid
+    budget_factor: float = 1
+    keyless_undefined: bool = False  # it may return anything for a query that sees no key
 
     def call(self, *args: Any, **kwargs: Any) -> Any:
         """Call the kernel on inputs that may come from another kernel, on another device."""

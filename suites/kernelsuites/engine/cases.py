@@ -88,6 +88,15 @@ def guarded(name: str, **options: Any) -> Case:
     return Case(f"memory-{name}", check="memory", **options)
 
 
+@dataclass(frozen=True)
+class Keyless:
+    """Where an attention op has queries that see no key, which a backend may leave undefined."""
+
+    rows: Callable[[Call], Tensor]  # a mask over the first axes of `outputs`
+    outputs: Sequence[str]
+    upstream: int | None = None  # in a backward op, the position of those rows' upstream gradient
+
+
 @dataclass(frozen=True, eq=False)
 class Op:
     """An operation to test: its reference, a maker of inputs, and the cases to try."""
@@ -100,6 +109,7 @@ class Op:
     dtypes: Sequence[torch.dtype] = DTYPES
     further_cases: Sequence[Case] = ()  # what `conformance` runs besides, such as those of memory
     never_expanded: Collection[int] = ()  # positions of inputs that void a case if they repeat
+    keyless: Keyless | None = None
 
     @property
     def name(self) -> str:

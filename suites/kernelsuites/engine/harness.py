@@ -54,7 +54,8 @@ def conformance(op: Op) -> Callable[[Case, torch.dtype], None]:
     @on_cases_of(replace(op, cases=[*op.cases, *op.further_cases]))
     def test(case: Case, dtype: torch.dtype) -> None:
         __tracebackhide__ = True
-        trial, kernel = Trial(op, case, dtype), backends.kernel(op.name, dtype)
+        kernel = backends.kernel(op.name, dtype)
+        trial = Trial(op, case, dtype).suited_to(kernel)
         CHECKS[case.check](trial, kernel)
         if case.timed and tier() == "perf" and not is_simulated():
             call = trial.calls[0]

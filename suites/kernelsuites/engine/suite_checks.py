@@ -67,7 +67,7 @@ def check_state(trial: Trial, kernel: Kernel) -> None:
             state.after_a_decoy(kernel, call, decoy, _fill_for(kernel), trial.named)
             for call, decoy in zip(trial.calls, decoys, strict=True)
         ]
-        trial.judge(draws, kernel.precision).enforce()
+        trial.judge(draws, kernel).enforce()
 
 
 def check_zero_rows(trial: Trial, kernel: Kernel) -> None:

@@ -36,7 +36,7 @@ class Trial:
         self.case = case
         self.dtype = dtype
         self.seed = seed
-        self._budgets: dict[float, dict[str, Budget]] = {}
+        self._budgets: dict[tuple[float, float], dict[str, Budget]] = {}
 
     def __repr__(self) -> str:
         return f"{self.op.name}[{self.case.name}-{dtype_name(self.dtype)}]"
@@ -60,7 +60,7 @@ class Trial:
         require_layout(kernel, self.case.layout)
         # The kernel goes first, or memory that it leaves unwritten could hold the baseline.
         draws = [self._call(kernel, call) for call in self.calls]
-        used = self.judge(draws, kernel.precision).enforce()
+        used = self.judge(draws, kernel).enforce()
         if kernel.is_repeatable:
             for _ in range(_REPEATS):
                 _assert_repeated(draws[0], self._call(kernel, self.calls[0]))
@@ -73,12 +73,25 @@ class Trial:
         for call in self.calls:
             staging = Staging(kernel, call.map(Tensor.contiguous), laid_out, fill)
             draws.append(staging.fetch(self.named(staging.run())))
-        self.judge(draws, kernel.precision).enforce()
+        self.judge(draws, kernel).enforce()
 
     def with_inputs(self, change: Callable[[Path, Any], Any]) -> Trial:
         """Return a trial with `change` applied to each argument, for the reference too."""
         changed = Trial(self.op, self.case, self.dtype, self.seed)
         changed.calls = [call.map_leaves(change) for call in self.calls]
+        return changed
+
+    def suited_to(self, kernel: Kernel) -> Trial:
+        """Send no gradient into rows that `kernel` leaves undefined, as its caller must not."""
+        keyless = self.op.keyless
+        if not (kernel.keyless_undefined and keyless and keyless.upstream is not None):
+            return self
+        if not any(keyless.rows(call).any() for call in self.calls):
+            return self  # and so keep its references
+        changed = Trial(self.op, self.case, self.dtype, self.seed)
+        changed.calls = [call.map(Tensor.clone) for call in self.calls]
+        for call in changed.calls:
+            call.args[keyless.upstream][keyless.rows(call)] = 0
         return changed
 
     def staged(self, kernel: Kernel, call: Call) -> Staging:
@@ -100,32 +113,43 @@ class Trial:
             raise Malformed(f"got {len(outputs)} outputs, expected {', '.join(names)}")
         return dict(zip(names, outputs, strict=True))
 
-    def judge(self, draws: Sequence[dict[str, Any]], precision: float) -> Judgement:
+    def judge(self, draws: Sequence[dict[str, Any]], kernel: Kernel) -> Judgement:
         __tracebackhide__ = True
         is_pooled = len(draws) > 1
         findings = {}
-        for name, budget in self._budgets_at(precision).items():
+        for name, budget in self._budgets_at(kernel.precision, kernel.budget_factor).items():
             shape = budget.reference.shape[1:] if is_pooled else budget.reference.shape
             for outputs in draws:
                 check_form(name, outputs[name], shape, budget.dtype)
             axes = [*(["draw"] if is_pooled else []), *(self.op.outputs[name] or ("row", "column"))]
-            findings[name] = measured(_pool([outputs[name] for outputs in draws]), budget, axes)
+            output = _pool([outputs[name] for outputs in draws])
+            if kernel.keyless_undefined:
+                output = self._with_keyless_rows_right(name, output, budget.reference)
+            findings[name] = measured(output, budget, axes)
         return Judgement(findings)
 
-    def _budgets_at(self, precision: float) -> dict[str, Budget]:
+    def _with_keyless_rows_right(self, name: str, output: Tensor, reference: Tensor) -> Tensor:
+        keyless = self.op.keyless
+        if not keyless or name not in keyless.outputs:
+            return output
+        rows = _pool([keyless.rows(call) for call in self.calls])
+        return output.index_put((rows,), reference[rows].to(output.dtype))
+
+    def _budgets_at(self, precision: float, factor: float) -> dict[str, Budget]:
         """Make each output's budget. Our own baselines are sound, and need no second opinion."""
-        if precision not in self._budgets:
+        if (precision, factor) not in self._budgets:
             reference, inputs = self.op.reference, self.calls[0].tensors
             exact = [self.named(call.map(widened_copy).to(reference)) for call in self.calls]
             plain = [self.named(call.map(Tensor.clone).to(reference)) for call in self.calls]
             budgets = {}
             for name in self.op.outputs:
                 baseline = _pool([outputs[name] for outputs in plain])
-                roundoff = Roundoff(coarsest_unit([*inputs, baseline]), scale_of(inputs), precision)
+                unit = coarsest_unit([*inputs, baseline])
+                roundoff = Roundoff(unit, scale_of(inputs), precision, factor)
                 budgets[name] = Budget(_pool([one[name] for one in exact]), baseline, roundoff)
                 budgets[name].refuse_if_zeros_pass()
-            self._budgets[precision] = budgets
-        return self._budgets[precision]
+            self._budgets[precision, factor] = budgets
+        return self._budgets[precision, factor]
 
 
 def require_layout(kernel: Kernel, layout: str) -> None:
