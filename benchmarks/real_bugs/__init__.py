@@ -1,0 +1,1 @@
+"""Tries `kernel_test` on real bugs, in the released kernels of other projects."""

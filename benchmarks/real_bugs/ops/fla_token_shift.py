@@ -1,0 +1,42 @@
+"""fla's token shift: the token before, less this one."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from benchmarks.real_bugs.ops import (
+    ROWS,
+    WIDTH,
+    batch_or_boundaries,
+    sequences,
+)
+from fla.modules.token_shift import token_shift
+from torch import Tensor
+
+from kernelsuites import Draw, kernel_test
+
+
+def reference(
+    x: Tensor, cu_seqlens: Tensor | None, cache: Tensor | None, output_cache: bool
+) -> Any:
+    rows = [row[tokens] for row in x for tokens in sequences(cu_seqlens)]
+    before = x.new_zeros(len(rows), x.shape[-1]) if cache is None else cache
+    shifted = [torch.cat([first[None], row[:-1]]) for first, row in zip(before, rows, strict=True)]
+    y = torch.cat(shifted).view(x.shape) - x
+    return (y, torch.stack([row[-1] for row in rows])) if output_cache else y
+
+
+def inputs(draw: Draw) -> dict[str, Any]:
+    tokens, width = draw.size("tokens", max=ROWS), draw.size("width", max=WIDTH)
+    batch, cu_seqlens = batch_or_boundaries(draw, tokens)
+    count = batch * len(sequences(cu_seqlens))
+    return {
+        "x": draw.tensor(batch, tokens, width),
+        "cu_seqlens": cu_seqlens,
+        "cache": draw.tensor(count, width) if draw.choice("cached", [False, True]) else None,
+        "output_cache": draw.choice("output_cache", [False, True]),
+    }
+
+
+test_token_shift = kernel_test(token_shift, reference, inputs, grad=["x", "cache"])
