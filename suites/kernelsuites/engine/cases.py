@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kernelsuites.engine.calls import Call
+from kernelsuites.engine.calls import Call, Kernel
 
 TIERS = ("smoke", "full", "perf")
 DTYPES = (torch.float32, torch.float16, torch.bfloat16)
@@ -108,12 +108,27 @@ class Op:
     flops: Callable[[Call], float] | None = None  # None: rated by the bytes that it moves
     dtypes: Sequence[torch.dtype] = DTYPES
     further_cases: Sequence[Case] = ()  # what `conformance` runs besides, such as those of memory
-    never_expanded: Collection[int] = ()  # positions of inputs that void a case if they repeat
+    never_expanded: Collection[int | str] = ()  # the inputs that void a case if they repeat
     keyless: Keyless | None = None
+    # Whether `outputs` are the keywords of inputs that it copies values into. They must be exact.
+    updates: bool = False
+    # For an output, a mask of the elements that may be any finite number.
+    unspecified: Mapping[str, Callable[[Call], Tensor]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return self.reference.__name__
+
+    def observed(self, kernel: Kernel) -> Kernel:
+        """Make `kernel` return the inputs that it updates, whatever it returns itself."""
+        if not self.updates:
+            return kernel
+
+        def update(*args: Any, **kwargs: Any) -> list[Tensor]:
+            kernel.function(*args, **kwargs)
+            return [kwargs[name] for name in self.outputs]
+
+        return replace(kernel, function=update, inplace=[*kernel.inplace, *self.outputs])
 
     def only(self, *, cases: Sequence[str] = (), dtypes: Sequence[torch.dtype] = ()) -> Op:
         """Narrow this op to some of its cases or dtypes."""

@@ -62,6 +62,7 @@ def check_state(trial: Trial, kernel: Kernel) -> None:
     __tracebackhide__ = True
     redrawn = Trial(trial.op, trial.case, trial.dtype, trial.seed + 1)
     decoys = map(state.decoy_for, trial.calls, redrawn.calls)
+    kernel = trial.op.observed(kernel)
     with _naming("after a call with other values in the same buffers"):
         draws = [
             state.after_a_decoy(kernel, call, decoy, _fill_for(kernel), trial.named)

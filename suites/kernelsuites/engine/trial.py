@@ -11,10 +11,11 @@ import torch
 from torch import Tensor
 
 from kernelgrid import Unsupported
-from kernelrefs.budget import Budget, Roundoff, coarsest_unit, scale_of
+from kernelrefs.budget import Budget, Roundoff, coarsest_unit, is_rounded, scale_of
 from kernelsuites.engine.calls import Call, Kernel
 from kernelsuites.engine.cases import Case, Draw, Op, dtype_name
-from kernelsuites.engine.judging import Judgement, Malformed, check_form, measured
+from kernelsuites.engine.exact import Exact
+from kernelsuites.engine.judging import Finding, Judgement, Malformed, check_form, measured
 from kernelsuites.engine.memory import Fill
 from kernelsuites.engine.staging import Staging, same_bits
 from kernelsuites.engine.trees import Path
@@ -37,6 +38,7 @@ class Trial:
         self.dtype = dtype
         self.seed = seed
         self._budgets: dict[tuple[float, float], dict[str, Budget]] = {}
+        self._exact: dict[tuple[str, float], list[Exact]] = {}
 
     def __repr__(self) -> str:
         return f"{self.op.name}[{self.case.name}-{dtype_name(self.dtype)}]"
@@ -71,7 +73,7 @@ class Trial:
         __tracebackhide__ = True
         draws = []
         for call in self.calls:
-            staging = Staging(kernel, call.map(Tensor.contiguous), laid_out, fill)
+            staging = Staging(self.op.observed(kernel), call.map(Tensor.contiguous), laid_out, fill)
             draws.append(staging.fetch(self.named(staging.run())))
         self.judge(draws, kernel).enforce()
 
@@ -98,7 +100,7 @@ class Trial:
         """Copy a call's tensors to the kernel's device, in the case's layout."""
         call, layout = call.map(Tensor.contiguous), self.case.layout
         paths = [p for p, x in call.by_path.items() if layout != "strided" or x.is_floating_point()]
-        return Staging(kernel, call, dict.fromkeys(paths, layout))
+        return Staging(self.op.observed(kernel), call, dict.fromkeys(paths, layout))
 
     def _call(self, kernel: Kernel, call: Call) -> dict[str, Any]:
         """Call the kernel, check that it left its inputs alone, and return its outputs."""
@@ -115,18 +117,44 @@ class Trial:
 
     def judge(self, draws: Sequence[dict[str, Any]], kernel: Kernel) -> Judgement:
         __tracebackhide__ = True
-        is_pooled = len(draws) > 1
+        budgets = self._budgets_at(kernel.precision, kernel.budget_factor)
         findings = {}
-        for name, budget in self._budgets_at(kernel.precision, kernel.budget_factor).items():
-            shape = budget.reference.shape[1:] if is_pooled else budget.reference.shape
-            for outputs in draws:
-                check_form(name, outputs[name], shape, budget.dtype)
-            axes = [*(["draw"] if is_pooled else []), *(self.op.outputs[name] or ("row", "column"))]
-            output = _pool([outputs[name] for outputs in draws])
-            if kernel.keyless_undefined:
-                output = self._with_keyless_rows_right(name, output, budget.reference)
-            findings[name] = measured(output, budget, axes)
+        for name in self.op.outputs:
+            outputs = [outputs[name] for outputs in draws]
+            if name in budgets:
+                findings[name] = self._measured(name, outputs, budgets[name], kernel)
+            else:
+                findings[name] = self._compared(name, outputs, kernel.precision)
         return Judgement(findings)
+
+    def _measured(self, name: str, outputs: list[Any], budget: Budget, kernel: Kernel) -> Finding:
+        __tracebackhide__ = True
+        is_pooled = len(outputs) > 1
+        shape = budget.reference.shape[1:] if is_pooled else budget.reference.shape
+        for output in outputs:
+            check_form(name, output, shape, budget.dtype)
+        axes = [*(["draw"] if is_pooled else []), *(self.op.outputs[name] or ("row", "column"))]
+        output = _pool(outputs)
+        if kernel.keyless_undefined:
+            output = self._with_keyless_rows_right(name, output, budget.reference)
+        if name in self.op.unspecified:
+            is_free = _pool([self.op.unspecified[name](call) for call in self.calls])
+            output = budget.reference.to(output.dtype).where(is_free & output.isfinite(), output)
+        return measured(output, budget, axes)
+
+    def _compared(self, name: str, outputs: list[Any], precision: float) -> Finding:
+        """Judge an output that has no budget."""
+        __tracebackhide__ = True
+
+        def reference(*args: Any, **kwargs: Any) -> Any:
+            return self.named(self.op.reference(*args, **kwargs))[name]
+
+        if (name, precision) not in self._exact:
+            self._exact[name, precision] = [
+                Exact(name, reference, call, precision) for call in self.calls
+            ]
+        complaints = map(Exact.complain, self._exact[name, precision], outputs)
+        return Finding(complaint=next(filter(None, complaints), ""))
 
     def _with_keyless_rows_right(self, name: str, output: Tensor, reference: Tensor) -> Tensor:
         keyless = self.op.keyless
@@ -136,13 +164,18 @@ class Trial:
         return output.index_put((rows,), reference[rows].to(output.dtype))
 
     def _budgets_at(self, precision: float, factor: float) -> dict[str, Budget]:
-        """Make each output's budget. Our own baselines are sound, and need no second opinion."""
+        """Make the budget of each output that is computed and rounded.
+
+        Our own baselines are sound, and need no second opinion.
+        """
         if (precision, factor) not in self._budgets:
             reference, inputs = self.op.reference, self.calls[0].tensors
             exact = [self.named(call.map(widened_copy).to(reference)) for call in self.calls]
             plain = [self.named(call.map(Tensor.clone).to(reference)) for call in self.calls]
             budgets = {}
             for name in self.op.outputs:
+                if self.op.updates or not is_rounded(plain[0][name].dtype):
+                    continue
                 baseline = _pool([outputs[name] for outputs in plain])
                 unit = coarsest_unit([*inputs, baseline])
                 roundoff = Roundoff(unit, scale_of(inputs), precision, factor)
