@@ -20,7 +20,7 @@ def limits(dtype: torch.dtype) -> tuple[float, float]:
 
 def quantize_static(x: Tensor, scale: Tensor, *, dtype: torch.dtype) -> Tensor:
     """Round `x / scale` to the nearest value of `dtype`, and saturate. `scale` is broadcast."""
-    ratio = (wide(x) / scale).clamp(*limits(dtype))
+    ratio = (wide(x) / scale).to(x.dtype).clamp(*limits(dtype))
     return (ratio if dtype.is_floating_point else ratio.round()).to(dtype)
 
 

@@ -27,14 +27,14 @@ def in_each(formats: dict[str, torch.dtype], cases: Sequence[Case]) -> list[Case
 def _activations(draw: Draw, shape: tuple[int, int], size: float) -> Tensor:
     """Draw rows of unlike size that grow along their length, so that no two scales are alike."""
     rows, columns = shape
-    sizes = torch.logspace(-0.5, 0.5, rows)[:, None] * torch.linspace(0.5, 2, columns)
+    sizes = torch.logspace(-0.5, 0.5, rows).roll(rows // 2)[:, None] * torch.linspace(0.5, 2, columns)
     return size * sizes * draw.normal(*shape)
 
 
 def static_inputs(
     draw: Draw,
     codes: torch.dtype,
-    shape: tuple[int, int] = (6, 200),
+    shape: tuple[int, int] = (8, 200),
     size: float = 1,
     per: str = "tensor",
     headroom: float = 1.1,  # the range of the codes, over that of x
@@ -48,7 +48,7 @@ def static_inputs(
 def dynamic_inputs(
     draw: Draw,
     codes: torch.dtype,
-    shape: tuple[int, int] = (6, 200),
+    shape: tuple[int, int] = (8, 200),
     size: float = 1,
     per: str = "token",
     group_size: int = BLOCK,
@@ -149,9 +149,9 @@ QUANTIZE_DYNAMIC = Op(
         FORMATS,
         [
             Case("tensor", per="tensor", shape=(9, 1031)),
-            Case("token", shape=(9, 1031)),
+            Case("token", shape=(33, 127)),
             Case("token-1x1", shape=(1, 1)),
-            Case("token-outliers", special="outliers"),
+            Case("token-outliers", shape=(8, 1031), special="outliers"),
             Case("token-tiny", size=1e-4),
             Case("token-zeros", special="zeros"),
             Case("group-128", per="group", shape=(8, 384)),
