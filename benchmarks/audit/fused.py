@@ -70,6 +70,9 @@ def _gelu(how: Switch, x: Tensor) -> Tensor:
 
 
 def gated(name: str, how: Switch, gate: Tensor, up: Tensor) -> Tensor:
+    if how("rounds after every step"):
+        cube = gate * gate * gate
+        return gate * (0.5 + 0.5 * (math.sqrt(2 / math.pi) * (gate + 0.044715 * cube)).tanh()) * up
     if how("gate and up swapped"):
         gate, up = up, gate
     activated = {"silu": _silu, "gelu": _gelu}[name](how, gate.float())
@@ -129,7 +132,7 @@ SUBJECTS = [
             "constant cut to 0.0447",
             "tanh by (e - 1) / (e + 1)",
         ],
-        variants=["rounds the activation", "tanh by sigmoid"],
+        variants=["rounds the activation", "tanh by sigmoid", "rounds after every step"],
     ),
     *subjects(fused.SILU, silu, bugs=["exp(x) / (1 + exp(x))"], variants=["exp by exp2"]),
     *subjects(fused.MUL, mul, bugs=["last partial tile not stored"], variants=["truncating store"]),

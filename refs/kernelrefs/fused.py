@@ -29,7 +29,6 @@ def swiglu(gate: Tensor, up: Tensor) -> Tensor:
 
 
 def geglu(gate: Tensor, up: Tensor) -> Tensor:
-    """Gate with the tanh form of GELU. (1 + tanh y) / 2 is sigmoid(2 y), which does not cancel."""
-    x = wide(gate)
-    inner = math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)
-    return gate * torch.sigmoid(2 * inner).to(gate.dtype) * up
+    """Gate with the tanh form of GELU, as textbooks write it. 1 + tanh cancels below zero."""
+    inner = math.sqrt(2 / math.pi) * (gate + 0.044715 * gate**3)
+    return 0.5 * gate * (1 + torch.tanh(inner)) * up

@@ -9,6 +9,8 @@ from torch import Tensor
 
 from kernelrefs.steps import matmul, softmax, wide
 
+_LOG2_E = math.log2(math.e)
+
 
 def spmm(a: Tensor, b: Tensor) -> Tensor:
     return matmul(a, b)
@@ -55,6 +57,8 @@ def block_sparse_attention_backward(
     weights = powers / wide(powers).sum(-1, keepdim=True).to(q.dtype).clamp(min=1)
     # From the rounded output, as tiled kernels must, having no whole row of weights at hand.
     delta = wide(grad_out * matmul(weights, v)).sum(-1, keepdim=True).to(q.dtype)
+    if q.dtype == torch.float32:  # only there are the weights stored as finely as the scores
+        weights = _recomputed(scores, _scores(q * (scale * _LOG2_E), k, block_mask, block_size, 1))
     grad_scores = weights * (matmul(grad_out, v.T) - delta)
     dq = matmul(grad_scores, k) * scale
     dk = matmul(grad_scores.T, q) * scale
@@ -64,3 +68,13 @@ def block_sparse_attention_backward(
 
 def _scores(q: Tensor, k: Tensor, block_mask: Tensor, block_size: int, scale: float) -> Tensor:
     return (matmul(q, k.T) * scale).where(expand_mask(block_mask, block_size, len(q)), -torch.inf)
+
+
+def _recomputed(scores: Tensor, base_2_scores: Tensor) -> Tensor:
+    """Work the weights out again as flash attention does: from new scores and the stored lse.
+
+    They differ from the first weights by the scores' rounding. So a row of the scores' gradient
+    no longer sums to zero, and the keys' mean leaks into dq.
+    """
+    lse = scores.logsumexp(-1, keepdim=True).nan_to_num(neginf=0)
+    return (base_2_scores - lse * _LOG2_E).exp2()
