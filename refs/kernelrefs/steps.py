@@ -29,6 +29,12 @@ def add_product(total: Tensor, a: Tensor, b: Tensor) -> Tensor:
     return total
 
 
+def sum_along(x: Tensor, axis: int) -> Tensor:
+    """Sum in the wide dtype. A float32 input loses the bits that `summed` takes."""
+    total = wide(x).sum(axis)
+    return summed(total, x.shape[axis], x.dtype) if x.dtype == torch.float32 else total
+
+
 def summed(total: Tensor, terms: int, dtype: torch.dtype) -> Tensor:
     """Round a sum of `terms` terms to `dtype`.
 

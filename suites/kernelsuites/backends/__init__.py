@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -28,13 +28,16 @@ def configured() -> list[ModuleType]:
     return [importlib.import_module(name) for name in names]
 
 
-def kernel(op: str, dtype: torch.dtype) -> Kernel:
-    """Find the kernel for `op`, and record its backend and device with the running test."""
+def kernel(op: str, dtype: torch.dtype, overwritable: Collection[int] = ()) -> Kernel:
+    """Find the kernel for `op`, and record its backend and device with the running test.
+
+    `overwritable` has the positions of the inputs that it may write, if it is declared in-place.
+    """
     backends = configured()
     backend = next((module for module in backends if callable(getattr(module, op, None))), None)
     if backend is None:
         raise Unsupported(f"{', '.join(module.__name__ for module in backends)} has no {op}")
-    found = declarations.kernel_of(backend, op, dtype)
+    found = declarations.kernel_of(backend, op, dtype, overwritable)
 
     facts = notebook().facts.properties
     served = [*filter(None, facts.get("backend", "").split(", ")), backend.__name__]
@@ -70,5 +73,7 @@ def _note_limits(kernel: Kernel) -> None:
         notebook().note(layouts=", ".join(kernel.layouts))
     if kernel.reuses_output:
         notebook().note(reuses_output="true")
+    if kernel.inplace:
+        notebook().note(inplace="true")
     if kernel.keyless_undefined:
         notebook().note(keyless_rows="undefined")

@@ -16,7 +16,9 @@ _COARSEST_PRECISION = 2.0**-8  # bfloat16's
 _LARGEST_FACTOR = 32  # in bfloat16, that is a gain of an eighth
 
 
-def kernel_of(backend: ModuleType, op: str, dtype: torch.dtype) -> Kernel:
+def kernel_of(
+    backend: ModuleType, op: str, dtype: torch.dtype, overwritable: Collection[int] = ()
+) -> Kernel:
     """Return the backend's function for `op`, with all that is declared of it in `dtype`."""
     device = str(getattr(backend, "DEVICE", "cpu"))
     repeatable = getattr(backend, "REPEATABLE", False)
@@ -26,6 +28,7 @@ def kernel_of(backend: ModuleType, op: str, dtype: torch.dtype) -> Kernel:
         _precision(backend, op, dtype),
         repeatable if isinstance(repeatable, bool) else op in repeatable,
         getattr(backend, "synchronize", None) or functools.partial(wait_for, device),
+        inplace=overwritable if _holds_for(backend, "INPLACE", op) else (),
         layouts=_layouts_of(backend, op),
         reuses_output=_holds_for(backend, "REUSES_OUTPUT", op),
         copies_inputs=hasattr(backend, "RUNS_ON"),

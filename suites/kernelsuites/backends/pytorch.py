@@ -16,6 +16,16 @@ from kernelsuites.backends.pytorch_gdn import gdn_cumsum as gdn_cumsum
 from kernelsuites.backends.pytorch_gdn import gdn_fused_fwd as gdn_fused_fwd
 from kernelsuites.backends.pytorch_gdn import gdn_kkt_solve as gdn_kkt_solve
 from kernelsuites.backends.pytorch_gdn import gdn_prepare_h as gdn_prepare_h
+from kernelsuites.backends.pytorch_layers import causal_conv1d as causal_conv1d
+from kernelsuites.backends.pytorch_layers import causal_conv1d_backward as causal_conv1d_backward
+from kernelsuites.backends.pytorch_layers import cross_entropy as cross_entropy
+from kernelsuites.backends.pytorch_layers import cross_entropy_backward as cross_entropy_backward
+from kernelsuites.backends.pytorch_layers import layer_norm as layer_norm
+from kernelsuites.backends.pytorch_layers import layer_norm_backward as layer_norm_backward
+from kernelsuites.backends.pytorch_layers import rms_norm as rms_norm
+from kernelsuites.backends.pytorch_layers import rms_norm_backward as rms_norm_backward
+from kernelsuites.backends.pytorch_layers import rope as rope
+from kernelsuites.backends.pytorch_layers import rope_backward as rope_backward
 
 REPEATABLE = True
 

@@ -63,7 +63,7 @@ class Kernel:
     precision: float = 0
     is_repeatable: bool = False
     synchronize: Callable[[], object] = lambda: None
-    inplace: Collection[str] = ()  # the keywords of inputs that it may overwrite
+    inplace: Collection[Any] = ()  # the keywords or positions of inputs that it may overwrite
     layouts: Collection[str] = tuple(LAYOUTS)
     reuses_output: bool = False
     copies_inputs: bool = False  # to memory of its own, where no guard band can be laid

@@ -18,6 +18,7 @@ TIERS = ("smoke", "full", "perf")
 DTYPES = (torch.float32, torch.float16, torch.bfloat16)
 
 Check = Literal["values", "layouts", "layouts-singly", "memory", "state", "zero-rows"]
+Conventions = Mapping[str, Mapping[str, Any]]
 
 
 class Draw:
@@ -39,7 +40,10 @@ class Draw:
 
 
 class Case:
-    """A name, a kind of check, and the keywords for the op's `inputs`."""
+    """A name, a kind of check, and the keywords for the op's `inputs`.
+
+    `draws` says how many calls to pool. By default, that follows from the size of the output.
+    """
 
     def __init__(
         self,
@@ -50,6 +54,7 @@ class Case:
         layout: str = "contiguous",
         timed: bool = False,
         dtypes: Sequence[torch.dtype] = DTYPES,
+        draws: int | None = None,
         **options: Any,
     ) -> None:
         self.name = name
@@ -58,6 +63,7 @@ class Case:
         self.layout = layout
         self.timed = timed
         self.dtypes = dtypes
+        self.draws = draws
         self.options = options
 
     def variant(self, prefix: str, **options: Any) -> Case:
@@ -110,6 +116,10 @@ class Op:
     further_cases: Sequence[Case] = ()  # what `conformance` runs besides, such as those of memory
     never_expanded: Collection[int | str] = ()  # the inputs that void a case if they repeat
     keyless: Keyless | None = None
+    upstream: Collection[int] = ()  # positions of upstream gradients, which get further layouts
+    overwritable: Collection[int] = ()  # positions of inputs that an in-place kernel may write
+    # Other meanings that libraries give the op: in words, with the reference's keywords for each.
+    conventions: Conventions = field(default_factory=dict)
     # Whether `outputs` are the keywords of inputs that it copies values into. They must be exact.
     updates: bool = False
     # For an output, a mask of the elements that may be any finite number.

@@ -1,4 +1,4 @@
-"""Judges a suite's outputs that have no error budget: 8-bit codes, and copies."""
+"""Judges a suite's outputs that have no error budget: 8-bit codes, copies, and None."""
 
 from __future__ import annotations
 
@@ -25,7 +25,8 @@ class Exact:
         self._name = name
         self._expected = call.to(reference)
         self._steps = None
-        if not is_rounded(self._expected.dtype):  # rounding may tip a code by one step
+        # Rounding may tip a code by one step.
+        if self._expected is not None and not is_rounded(self._expected.dtype):
 
             def named(*args: Any, **kwargs: Any) -> Named:
                 return Named({name: reference(*args, **kwargs)})
@@ -35,6 +36,8 @@ class Exact:
     def complain(self, output: Any) -> str:
         """Say what is wrong with `output`, if anything is. Raises Malformed."""
         __tracebackhide__ = True
+        if self._expected is None:  # such as the gradient of a bias that is None
+            return "" if output is None else "must be None for these arguments"
         check_form(self._name, output, self._expected.shape, self._expected.dtype)
         if self._steps:
             return self._steps.judge({self._name: output}).findings[self._name].complaint

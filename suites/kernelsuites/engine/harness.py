@@ -54,7 +54,7 @@ def conformance(op: Op) -> Callable[[Case, torch.dtype], None]:
     @on_cases_of(replace(op, cases=[*op.cases, *op.further_cases]))
     def test(case: Case, dtype: torch.dtype) -> None:
         __tracebackhide__ = True
-        kernel = backends.kernel(op.name, dtype)
+        kernel = backends.kernel(op.name, dtype, op.overwritable)
         trial = Trial(op, case, dtype).suited_to(kernel)
         CHECKS[case.check](trial, kernel)
         if case.timed and tier() == "perf" and not is_simulated():

@@ -41,6 +41,7 @@ def measured(output: Tensor, budget: Budget, axes: Sequence[str] = ()) -> Findin
 @dataclass(frozen=True)
 class Judgement:
     findings: Mapping[str, Finding]  # by the output's name
+    hint: str = ""  # what would explain the complaints
 
     @property
     def used(self) -> float:
@@ -49,7 +50,8 @@ class Judgement:
     @property
     def complaint(self) -> str:
         found = self.findings.items()
-        return "\n".join(f"{name}: {one.complaint}" for name, one in found if one.complaint)
+        lines = [f"{name}: {one.complaint}" for name, one in found if one.complaint]
+        return "\n".join([self.hint, *lines] if self.hint else lines)
 
     @property
     def doubts(self) -> dict[str, TooLoose]:

@@ -19,6 +19,7 @@ from kernelsuites.engine.trial import Trial, require_layout
 
 # `strided` and `transposed` are not here, since they have ids of their own.
 _LAYOUTS = ("pitch", "offset", "sliced", "permuted", "expanded", HUGE_STRIDE)
+_UPSTREAM_LAYOUTS = ("broadcast", "transposed")  # as from `sum()`, and from a product
 _MOST_TRIED_ALONE = 3  # more take too long in a simulator, and are left to `layouts-singly`
 _FILLS = {"NaN": memory.NANS, "large numbers": memory.LARGE_NUMBERS}
 
@@ -28,10 +29,11 @@ Arrangement = tuple[str, list[Path]]  # a layout, and the tensors that are in it
 def check_layouts(trial: Trial, kernel: Kernel) -> None:
     """Try each layout on all tensors at once and, if few have rows, `pitch` on each of those.
 
-    The second shows a kernel that takes one tensor's strides for another's.
+    The second shows a kernel that takes one tensor's strides for another's. Upstream gradients
+    also get the layouts that autograd often hands over, whatever the inputs' are.
     """
     __tracebackhide__ = True
-    together = list(_arrangements(trial, kernel))
+    together = [*_arrangements(trial, kernel), *_upstream_arrangements(trial, kernel)]
     tensors = trial.calls[0].by_path
     alone = [("pitch", [path]) for path, x in tensors.items() if x.ndim > 1]
     is_cheap = 1 < len(alone) <= _MOST_TRIED_ALONE
@@ -94,16 +96,30 @@ CHECKS: dict[Check, Callable[[Trial, Kernel], object]] = {
 
 def _arrangements(trial: Trial, kernel: Kernel) -> Iterator[Arrangement]:
     """Yield each layout that exists on the kernel's device, with the tensors that it changes."""
-    tensors = trial.calls[0].by_path
     for layout in _LAYOUTS:
         if layout == HUGE_STRIDE and torch.device(kernel.device).type != "cpu":
             continue
-        paths = [path for path, x in tensors.items() if layouts.changes(x.contiguous(), layout)]
-        if layout in layouts.REPEATING:  # repeated offsets would not be valid
-            floats = (path for path in paths if tensors[path].is_floating_point())
-            paths = [path for path in floats if path[0] not in trial.op.never_expanded]
-        if paths:
+        if paths := _changed_by(layout, trial, kernel):
             yield layout, paths
+
+
+def _upstream_arrangements(trial: Trial, kernel: Kernel) -> Iterator[Arrangement]:
+    for layout in _UPSTREAM_LAYOUTS:
+        changed = _changed_by(layout, trial, kernel)
+        if paths := [path for path in changed if path[0] in trial.op.upstream]:
+            yield layout, paths
+
+
+def _changed_by(layout: str, trial: Trial, kernel: Kernel) -> list[Path]:
+    """List the tensors that can be put in `layout`, and to which that makes a difference."""
+    tensors = trial.calls[0].by_path
+    paths = [path for path, x in tensors.items() if layouts.changes(x.contiguous(), layout)]
+    if layout not in layouts.REPEATING:
+        return paths
+    # Repeats cannot be written in place. Autograd hands them over even so.
+    written = set(kernel.inplace) - set(trial.op.upstream)
+    floats = (path for path in paths if tensors[path].is_floating_point())  # offsets must differ
+    return [path for path in floats if path[0] not in (*trial.op.never_expanded, *written)]
 
 
 def _try_each(trial: Trial, kernel: Kernel, arrangements: list[Arrangement]) -> None:

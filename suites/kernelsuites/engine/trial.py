@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from kernelgrid import Unsupported
-from kernelrefs.budget import Budget, Roundoff, coarsest_unit, is_rounded, scale_of
+from kernelrefs.budget import Budget, Roundoff, TooLoose, coarsest_unit, is_rounded, scale_of
 from kernelsuites.engine.calls import Call, Kernel
 from kernelsuites.engine.cases import Case, Draw, Op, dtype_name
 from kernelsuites.engine.exact import Exact
@@ -48,13 +50,16 @@ class Trial:
         """The calls to make: one, or several to pool where the outputs are tiny."""
         draw = Draw(f"{self.op.name} {self.case.name}", self.dtype, self.seed)
         calls = [self.op.inputs(draw, **self.case.options)]
-        if sum(x.numel() for x in calls[0].tensors) < _LARGE_INPUT:
-            output = as_tuple(calls[0].to(self.op.reference))[0]
-            rows = math.prod(output.shape[:-1])
-            wanted = max(_ENOUGH_ELEMENTS / max(1, output.numel()), _ENOUGH_ROWS / max(1, rows))
-            draws = min(_MOST_DRAWS, math.ceil(wanted))
-            calls += [self.op.inputs(draw, **self.case.options) for _ in range(draws - 1)]
-        return calls
+        draws = self.case.draws or self._draws_needed(calls[0])
+        return calls + [self.op.inputs(draw, **self.case.options) for _ in range(draws - 1)]
+
+    def _draws_needed(self, call: Call) -> int:
+        if sum(x.numel() for x in call.tensors) >= _LARGE_INPUT:
+            return 1
+        output = as_tuple(call.to(self.op.reference))[0]
+        rows = math.prod(output.shape[:-1])
+        wanted = max(_ENOUGH_ELEMENTS / max(1, output.numel()), _ENOUGH_ROWS / max(1, rows))
+        return min(_MOST_DRAWS, math.ceil(wanted))
 
     def check(self, kernel: Kernel) -> float:
         """Raise AssertionError unless the kernel is right. Returns the share of the budget used."""
@@ -79,8 +84,11 @@ class Trial:
 
     def with_inputs(self, change: Callable[[Path, Any], Any]) -> Trial:
         """Return a trial with `change` applied to each argument, for the reference too."""
+        return self._with_calls([call.map_leaves(change) for call in self.calls])
+
+    def _with_calls(self, calls: list[Call]) -> Trial:
         changed = Trial(self.op, self.case, self.dtype, self.seed)
-        changed.calls = [call.map_leaves(change) for call in self.calls]
+        changed.calls = calls
         return changed
 
     def suited_to(self, kernel: Kernel) -> Trial:
@@ -90,8 +98,7 @@ class Trial:
             return self
         if not any(keyless.rows(call).any() for call in self.calls):
             return self  # and so keep its references
-        changed = Trial(self.op, self.case, self.dtype, self.seed)
-        changed.calls = [call.map(Tensor.clone) for call in self.calls]
+        changed = self._with_calls([call.map(Tensor.clone) for call in self.calls])
         for call in changed.calls:
             call.args[keyless.upstream][keyless.rows(call)] = 0
         return changed
@@ -116,6 +123,30 @@ class Trial:
         return dict(zip(names, outputs, strict=True))
 
     def judge(self, draws: Sequence[dict[str, Any]], kernel: Kernel) -> Judgement:
+        __tracebackhide__ = True
+        judgement = self._judge_each(draws, kernel)
+        if judgement.complaint and (convention := self._convention_of(draws, kernel)):
+            return replace(judgement, hint=f"this would be right with {convention}")
+        return judgement
+
+    def _convention_of(self, draws: Sequence[dict[str, Any]], kernel: Kernel) -> str | None:
+        """Find another convention of the op under which these outputs are right."""
+        for convention, keywords in self.op.conventions.items():
+            other = self._with_calls(
+                [Call(*c.args, **{**c.kwargs, **keywords}) for c in self.calls]
+            )
+            with contextlib.suppress(Malformed, TooLoose):
+                if other._judge_each(draws, kernel).complaint:
+                    continue
+                # One that differs from ours by no more than rounding would fit only by chance.
+                if self._judge_each(other._baselines(), kernel).complaint:
+                    return convention
+        return None
+
+    def _baselines(self) -> list[dict[str, Any]]:
+        return [self.named(call.map(Tensor.clone).to(self.op.reference)) for call in self.calls]
+
+    def _judge_each(self, draws: Sequence[dict[str, Any]], kernel: Kernel) -> Judgement:
         __tracebackhide__ = True
         budgets = self._budgets_at(kernel.precision, kernel.budget_factor)
         findings = {}
@@ -171,10 +202,11 @@ class Trial:
         if (precision, factor) not in self._budgets:
             reference, inputs = self.op.reference, self.calls[0].tensors
             exact = [self.named(call.map(widened_copy).to(reference)) for call in self.calls]
-            plain = [self.named(call.map(Tensor.clone).to(reference)) for call in self.calls]
+            plain = self._baselines()
             budgets = {}
             for name in self.op.outputs:
-                if self.op.updates or not is_rounded(plain[0][name].dtype):
+                first = plain[0][name]
+                if self.op.updates or first is None or not is_rounded(first.dtype):
                     continue
                 baseline = _pool([outputs[name] for outputs in plain])
                 unit = coarsest_unit([*inputs, baseline])
@@ -199,8 +231,8 @@ def _pool(draws: list[Tensor]) -> Tensor:
     return (draws[0] if len(draws) == 1 else torch.stack(draws)).detach()
 
 
-def _assert_repeated(first: dict[str, Tensor], later: dict[str, Tensor]) -> None:
+def _assert_repeated(first: dict[str, Any], later: dict[str, Any]) -> None:
     __tracebackhide__ = True
     for name, output in first.items():
-        if not same_bits(output, later[name]):
+        if output is not None and not same_bits(output, later[name]):
             raise AssertionError(f"{name} differs between two calls with the same inputs")
