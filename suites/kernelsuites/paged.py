@@ -14,7 +14,7 @@ from kernelsuites.engine.calls import Call
 from kernelsuites.engine.cases import LAYOUTS, Case, Draw, Keyless, Op, guarded, layouts_and_state
 from kernelsuites.engine.harness import conformance
 from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
-from kernelsuites.quant import FP8, in_each
+from kernelsuites.quant import CONVENTIONS, FP8, in_each
 from kernelsuites.scores import attention_tensors
 
 _V_SIZE = 3  # of v beside k in an fp8 cache, so that neither's scale would do for the other
@@ -120,6 +120,7 @@ WRITE_KV_CACHE = Op(
         guarded("negative-slots", tokens=5, skipped=[1, 4]),
     ],
     never_expanded=["k_cache", "v_cache"],  # a write to one block would change them all
+    conventions=CONVENTIONS,
     updates=True,
 )
 
@@ -159,6 +160,7 @@ PAGED_ATTENTION = Op(
     ],
     never_expanded=[1, 2],  # the first block holds only NaN
     keyless=Keyless(lambda call: call.args[4] == 0, ["output"]),
+    conventions=CONVENTIONS,
 )
 
 test_write_kv_cache = conformance(WRITE_KV_CACHE)

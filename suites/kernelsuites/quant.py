@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -17,6 +18,15 @@ from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate
 FP8 = {"e4m3fn": torch.float8_e4m3fn, "e4m3fnuz": torch.float8_e4m3fnuz}
 FORMATS = FP8 | {"int8": torch.int8}
 BLOCK = 128
+
+_RECIPROCAL = {"scales that are the reciprocals of these": {"reciprocal": True}}
+_TRUNCATED = {"int8 rounded towards zero, and not to the nearest": {"truncate": True}}
+CONVENTIONS = _RECIPROCAL | {"the bits of the other fp8 format": {"other_fp8": True}}
+_MAXIMA: dict[str, dict[str, Any]] = {
+    "a greatest code of 448, which is e4m3fn's": {"largest": 448},
+    "a greatest code of 240, which is e4m3fnuz's": {"largest": 240},
+    "a greatest code of 224, as vLLM has for e4m3fnuz": {"largest": 224},
+}
 
 
 def in_each(formats: dict[str, torch.dtype], cases: Sequence[Case]) -> list[Case]:
@@ -140,6 +150,7 @@ QUANTIZE_STATIC = Op(
     further_cases=in_each(
         FORMATS, [*layouts_and_state(shape=(8, 272)), guarded("9x127", shape=(9, 127))]
     ),
+    conventions={**CONVENTIONS, **_TRUNCATED, **_MAXIMA, "a least code of -127": {"largest": 127}},
 )
 
 QUANTIZE_DYNAMIC = Op(
@@ -172,6 +183,7 @@ QUANTIZE_DYNAMIC = Op(
             guarded("group", per="group", shape=(9, 200)),
         ],
     ),
+    conventions={**_RECIPROCAL, **_TRUNCATED, **_MAXIMA, "a greatest code of 128": {"largest": 128}},
     unspecified={"scale": _scales_of_zeros},
 )
 
@@ -213,6 +225,7 @@ SCALED_MATMUL = Op(
             guarded("block", shape=(9, 131, 199), block_size=BLOCK),
         ],
     ),
+    conventions=CONVENTIONS,
 )
 
 test_quantize_static = conformance(QUANTIZE_STATIC)
