@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
 import torch
-from benchmarks.audit import attention, fixed_tolerances, fused, gdn, sparse, vae
+from benchmarks.audit import attention, fixed_tolerances, fused, gdn, paged, quant, sparse, vae
 from benchmarks.audit.subjects import Subject
 
 from kernelgrid.hardware.locks import machine_cores
@@ -19,7 +19,9 @@ from kernelsuites.engine.calls import Kernel
 from kernelsuites.engine.cases import Op, dtype_name
 from kernelsuites.engine.trial import Trial
 
-SUBJECTS = [s for family in (fused, sparse, vae, attention, gdn) for s in family.SUBJECTS]
+SUBJECTS = [
+    s for family in (fused, sparse, vae, attention, gdn, quant, paged) for s in family.SUBJECTS
+]
 OPS = {subject.op.name: subject.op for subject in SUBJECTS}
 
 

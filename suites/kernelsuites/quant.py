@@ -37,7 +37,9 @@ def in_each(formats: dict[str, torch.dtype], cases: Sequence[Case]) -> list[Case
 def _activations(draw: Draw, shape: tuple[int, int], size: float) -> Tensor:
     """Draw rows of unlike size that grow along their length, so that no two scales are alike."""
     rows, columns = shape
-    sizes = torch.logspace(-0.5, 0.5, rows).roll(rows // 2)[:, None] * torch.linspace(0.5, 2, columns)
+    sizes = torch.logspace(-0.5, 0.5, rows).roll(rows // 2)[:, None] * torch.linspace(
+        0.5, 2, columns
+    )
     return size * sizes * draw.normal(*shape)
 
 
@@ -183,7 +185,12 @@ QUANTIZE_DYNAMIC = Op(
             guarded("group", per="group", shape=(9, 200)),
         ],
     ),
-    conventions={**_RECIPROCAL, **_TRUNCATED, **_MAXIMA, "a greatest code of 128": {"largest": 128}},
+    conventions={
+        **_RECIPROCAL,
+        **_TRUNCATED,
+        **_MAXIMA,
+        "a greatest code of 128": {"largest": 128},
+    },
     unspecified={"scale": _scales_of_zeros},
 )
 

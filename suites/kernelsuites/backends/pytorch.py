@@ -26,6 +26,11 @@ from kernelsuites.backends.pytorch_layers import rms_norm as rms_norm
 from kernelsuites.backends.pytorch_layers import rms_norm_backward as rms_norm_backward
 from kernelsuites.backends.pytorch_layers import rope as rope
 from kernelsuites.backends.pytorch_layers import rope_backward as rope_backward
+from kernelsuites.backends.pytorch_serving import paged_attention as paged_attention
+from kernelsuites.backends.pytorch_serving import quantize_dynamic as quantize_dynamic
+from kernelsuites.backends.pytorch_serving import quantize_static as quantize_static
+from kernelsuites.backends.pytorch_serving import scaled_matmul as scaled_matmul
+from kernelsuites.backends.pytorch_serving import write_kv_cache as write_kv_cache
 
 REPEATABLE = True
 

@@ -9,7 +9,7 @@ import tomllib
 
 import pytest
 
-from kernelsuites import attention, conv1d, fused, gdn, loss, norm, rope, sparse, vae
+from kernelsuites import attention, conv1d, fused, gdn, loss, norm, paged, quant, rope, sparse, vae
 from kernelsuites.engine.trial import Trial
 from support.scratch import REPOSITORY
 
@@ -160,7 +160,7 @@ def test_a_started_backend_runs_and_has_every_op(empty):
     by_op = {(test.partition("[")[0], status) for test, status in empty.statuses("fused").items()}
     assert {("test_swiglu", "passed"), ("test_geglu", "unsupported")} <= by_op
     started = runpy.run_path(str(empty.root / "port.py"))
-    suites = (fused, sparse, vae, attention, gdn, norm, rope, loss, conv1d)
+    suites = (fused, sparse, vae, attention, gdn, norm, rope, loss, conv1d, quant, paged)
     tests = (test for suite in suites for test in vars(suite).values())
     ops = {test.op.name: test.op for test in tests if hasattr(test, "op")}
     optional = {"silu", "mul", "gdn_chained"}
