@@ -35,6 +35,7 @@ class Subject:
     kernel: Callable[..., Any]
     how: Switch
     is_bug: bool
+    budget_factor: float = 1  # as a backend would declare it
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         call = Call(*args, **kwargs)

@@ -77,7 +77,7 @@ class Roundoff:
     unit: float  # of its dtypes
     input_scale: float  # what the unit is relative to, where the reference is all zeros
     declared: float = 0  # a coarser unit that its author has owned up to, such as TF32's
-    factor: float = 1  # on each limit, for an algorithm that amplifies rounding, such as Winograd's
+    factor: float = 1  # on the random error, for an algorithm that amplifies it, as Winograd's does
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Budget:
     """What one output may be, given its float64 `reference` and its `baseline`.
 
     The RMS of the baseline's error counts only up to `most_noise`. Where a `spread` is larger,
-    that counts.
+    that counts. A baseline that `is_sound` is also trusted on how far the gain moves by chance.
     """
 
     def __init__(
@@ -103,6 +103,7 @@ class Budget:
         *,
         most_noise: float = math.inf,
         spread: Spread | None = None,
+        is_sound: bool = False,
     ) -> None:
         self.reference = reference
         self.dtype = baseline.dtype
@@ -133,9 +134,13 @@ class Budget:
 
         norms = size * math.sqrt(self._rows.shape[1])
         self._energy = float(_dot(norms, norms))
-        chance = GAIN_NOISE * max(float((self._noise * norms).norm()), spread.gain if spread else 0)
-        self._gain_limit = self._unit * self._energy + abs(float(bias.sum())) + chance
-        self._gain_limit *= self._factor
+        chance = max(float((self._noise * norms).norm()), spread.gain if spread else 0)
+        if is_sound and self._energy:
+            # Errors that share one cause do not cancel within a row, and scatter the rows' gains.
+            scatter = bias - norms.square() * (bias.sum() / self._energy)
+            chance = max(chance, float(scatter.norm()))
+        systematic = self._unit * self._energy + abs(float(bias.sum()))
+        self._gain_limit = systematic + GAIN_NOISE * self._factor * chance
 
     def _row_noise(self, size: Tensor, noise: Tensor, floor: float, precision: float) -> Tensor:
         """Estimate each row's error in a correct kernel: typically, and at worst."""

@@ -51,6 +51,8 @@ def block_sparse_attention_backward(
     scale: float,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Return the gradients of q, k and v."""
+    # A library may hold the scale in the inputs' dtype. That one rounding scales all of dq and dk.
+    scale = float(torch.tensor(scale, dtype=q.dtype))
     # A softmax in separate steps, whose weights do not quite sum to 1. Gradients feel that.
     scores = _scores(q, k, block_mask, block_size, scale)
     powers = (scores - scores.amax(-1, keepdim=True).nan_to_num(neginf=0)).exp()

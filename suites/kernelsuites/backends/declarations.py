@@ -13,7 +13,7 @@ from kernelsuites.engine.cases import DTYPES, dtype_name
 from kernelsuites.engine.layouts import CONTIGUOUS, LAYOUTS, checked_layouts
 
 _COARSEST_PRECISION = 2.0**-8  # bfloat16's
-_LARGEST_FACTOR = 32  # in bfloat16, that is a gain of an eighth
+_LARGEST_FACTOR = 32  # about twice what Winograd's F(4x4, 3x3) needs
 
 
 def kernel_of(

@@ -211,7 +211,8 @@ class Trial:
                 baseline = _pool([outputs[name] for outputs in plain])
                 unit = coarsest_unit([*inputs, baseline])
                 roundoff = Roundoff(unit, scale_of(inputs), precision, factor)
-                budgets[name] = Budget(_pool([one[name] for one in exact]), baseline, roundoff)
+                truth = _pool([outputs[name] for outputs in exact])
+                budgets[name] = Budget(truth, baseline, roundoff, is_sound=True)
                 budgets[name].refuse_if_zeros_pass()
             self._budgets[precision, factor] = budgets
         return self._budgets[precision, factor]

@@ -56,8 +56,8 @@ def test_a_factor_widens_one_op_in_one_dtype_and_is_shown(backend):
     assert used[0] == pytest.approx(2 * used[1], rel=0.01)
 
 
-@pytest.mark.parametrize("gain", [0, 0.75])
-def test_the_largest_factor_still_fails_zeros(backend, gain):
+@pytest.mark.parametrize("gain", [0, 0.95])
+def test_the_largest_factor_still_fails_zeros_and_a_small_gain(backend, gain):
     backend.swiglu = lambda gate, up: gain * pytorch.swiglu(gate, up)
     backend.BUDGET_FACTOR = {("swiglu", "bfloat16"): 32}
     with pytest.raises(AssertionError, match="times the error budget"):
