@@ -56,6 +56,8 @@ def _run_session(session: nox.Session, project: Project, name: str, run: str) ->
     from kernelgrid.commands.run import install_with_display, run_with_display
     from kernelgrid.running.run import is_ci
 
+    if need := project.env(name).unmet_need(os.environ):
+        session.skip(need)
     shard, durations = sharding()
     request = Request(
         name,

@@ -51,6 +51,9 @@ def examine(project: Project | None) -> Iterator[str]:
 
 def _examine_env(project: Project, name: str) -> Iterator[str]:
     env = project.envs[name]
+    if need := env.unmet_need(os.environ):
+        yield f"  {name}: cannot run here: {need}"
+        return
     where = "needs no hardware"
     if env.hardware:
         try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,10 @@ def plan(project: Project, pools: str) -> dict[str, Any]:
     if unknown := switched_on - {"all", *offered}:
         pool = min(unknown)
         raise UsageError(f"no environment runs on {pool!r}. {suggest(pool, ['all', *offered])}")
+    needs = {name: env.unmet_need(os.environ) for name, env in project.envs.items()}
+    ready = {name for name, need in needs.items() if not need}
+    if not ready:
+        raise UsageError(f"no environment can run: {next(iter(needs.values()))}")
 
     jobs = [
         {
@@ -56,7 +61,7 @@ def plan(project: Project, pools: str) -> dict[str, Any]:
             "runs-on": labels[name],
         }
         for name, env in project.envs.items()
-        if name not in pooled or switched_on & {"all", *labels[name]}
+        if name in ready and (name not in pooled or switched_on & {"all", *labels[name]})
         for shard in (Shard(number, env.shards) for number in range(1, env.shards + 1))
     ]
     if len(jobs) > _MOST_JOBS:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import os
 from pathlib import Path
 
-from kernelgrid.base.errors import Interrupted
+from kernelgrid.base.errors import Error, Interrupted
 from kernelgrid.commands.project_option import add_config_option, required_project
 from kernelgrid.commands.publishing import publish_run
 from kernelgrid.config.project import Project
@@ -41,6 +42,8 @@ def _positive(text: str) -> int:
 
 def main(args: argparse.Namespace) -> int:
     project = required_project(args)
+    if need := project.env(args.env).unmet_need(os.environ):
+        raise Error(f"{args.env} cannot run: {need}")
     request = _request(args, project)
     try:
         code = int(judge_run(run_with_display(project, request)))

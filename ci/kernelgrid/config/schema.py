@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 import shlex
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
@@ -101,7 +102,8 @@ def _package(value: str) -> str:
 Word = Annotated[str, AfterValidator(_passable)]
 Module = Annotated[str, _shaped(_MODULE, 'the name of a module, such as "package.module"')]
 Function = Annotated[str, _shaped(f"{_MODULE}:{_MODULE}", '"package.module:function"')]
-Variables = dict[Annotated[str, _shaped("[^=\0]+", "the name of a variable")], Word]
+Variable = Annotated[str, _shaped("[^=\0]+", "the name of a variable")]
+Variables = dict[Variable, Word]
 Regex = Annotated[str, AfterValidator(_regex)]
 Package = Annotated[Word, AfterValidator(_package)]
 Count = Annotated[int, Field(ge=1)]
@@ -194,6 +196,7 @@ class Env(Table):
     build_in_place: bool = False
     unchecked: list[str] = Field(default=[])
     env: Variables = Field(default={})
+    needs_env: dict[Variable, str] = Field(default={})
     pythonpath: list[Word] = Field(default=[])
     imports: list[Module] = Field(default=[])
     preload: list[Module] = Field(default=[])
@@ -222,6 +225,13 @@ class Env(Table):
         if self.default is None:
             return not self.hardware
         return self.default
+
+    def unmet_need(self, environ: Mapping[str, str]) -> str:
+        """Say which variable of `needs-env` is unset or empty in `environ`, if one is."""
+        for variable, meaning in self.needs_env.items():
+            if not (environ.get(variable) or self.env.get(variable)):
+                return f"{variable} is not set. Set it to {meaning}."
+        return ""
 
     @property
     def vendor(self) -> str:

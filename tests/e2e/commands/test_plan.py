@@ -30,3 +30,26 @@ def test_plan(project):
     project.configure(env="shards = 254", more=POOLS)
     assert "257 jobs" in project.kernelgrid("plan", code=2)
     assert len(jobs("--pools", "big")) == 256
+
+
+def test_an_environment_is_left_out_without_the_variable_that_it_needs(project):
+    needs = 'needs-env = { THEIR_TREE = "a clone of theirs" }'
+    said = "THEIR_TREE is not set. Set it to a clone of theirs."
+
+    def planned(**variables):
+        jobs = json.loads(project.kernelgrid("plan", **variables))["include"]
+        return [job["env"] for job in jobs]
+
+    project.configure(more=f"[envs.theirs]\n{needs}")
+    project.write("tests/test_a.py", "import os\ndef test_a(): assert os.environ['THEIR_TREE']")
+    assert planned() == planned(THEIR_TREE="") == ["cpu"]
+    assert planned(THEIR_TREE="here") == ["cpu", "theirs"]
+    assert said in project.nox("-s", "theirs", CI="true")
+    assert said in project.run(env="theirs", code=3)
+    assert f"theirs: cannot run here: {said}" in project.kernelgrid("doctor")
+    assert not (project.root / "reports/theirs").exists()
+    project.run(env="theirs", THEIR_TREE="here")
+    assert project.statuses(env="theirs") == {"test_a": "passed"}
+
+    project.configure(env=needs)
+    assert said in project.kernelgrid("plan", code=2)
