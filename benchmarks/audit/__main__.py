@@ -11,17 +11,30 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
 import torch
-from benchmarks.audit import attention, fixed_tolerances, fused, gdn, paged, quant, sparse, vae
+from benchmarks.audit import (
+    attention,
+    conv1d,
+    fixed_tolerances,
+    fused,
+    gdn,
+    loss,
+    norm,
+    paged,
+    quant,
+    rope,
+    sparse,
+    vae,
+)
 from benchmarks.audit.subjects import Subject
 
 from kernelgrid.hardware.locks import machine_cores
 from kernelsuites.engine.calls import Kernel
 from kernelsuites.engine.cases import Op, dtype_name
+from kernelsuites.engine.suite_checks import CHECKS
 from kernelsuites.engine.trial import Trial
 
-SUBJECTS = [
-    s for family in (fused, sparse, vae, attention, gdn, quant, paged) for s in family.SUBJECTS
-]
+FAMILIES = (fused, sparse, vae, attention, gdn, norm, rope, loss, conv1d, quant, paged)
+SUBJECTS = [subject for family in FAMILIES for subject in family.SUBJECTS]
 OPS = {subject.op.name: subject.op for subject in SUBJECTS}
 
 
@@ -63,7 +76,10 @@ def _trials(op: Op, seeds: int) -> Iterator[tuple[int, str, Trial]]:
 
 def _try(subject: Subject, trial: Trial, label: str, finding: Finding) -> None:
     try:
-        finding.worst = max(finding.worst, (trial.check(Kernel(subject)), label))
+        if trial.case.check == "values":
+            finding.worst = max(finding.worst, (trial.check(Kernel(subject)), label))
+        else:
+            CHECKS[trial.case.check](trial, Kernel(subject))
     except AssertionError as error:  # anything else is a fault of the audit, and catches nothing
         finding.failures.append(label if subject.is_bug else f"{label}: {error}")
 

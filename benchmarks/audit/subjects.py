@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -52,6 +52,12 @@ def subjects(
     yield from (Subject(op, kernel, Switch(name), is_bug=False) for name in (PLAIN, *variants))
 
 
+def also_on(op: Op, name: str) -> Op:
+    """Add one of the op's checks of layouts or memory, for a bug that values cannot show."""
+    (case,) = (case for case in op.further_cases if case.name == name)
+    return replace(op, cases=[*op.cases, case])
+
+
 def _as_if_contiguous(x: Tensor) -> Tensor:
     return x.as_strided(x.shape, torch.empty(x.shape, device="meta").stride())
 
@@ -62,6 +68,14 @@ def tiles(length: int, size: int = TILE) -> list[slice]:
 
 def rounded(x: Tensor, dtype: torch.dtype) -> Tensor:
     return x.to(dtype).float()
+
+
+def one_by_one(terms: Tensor, accumulator: torch.dtype) -> Tensor:
+    """Sum along the first axis."""
+    total = torch.zeros(terms.shape[1:])
+    for term in terms:
+        total = rounded(total + term, accumulator)
+    return total
 
 
 def store(how: Switch, x: Tensor, dtype: torch.dtype) -> Tensor:

@@ -82,4 +82,5 @@ def _convolve(history: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 
 def _over_tokens(x: Tensor) -> Tensor:
-    return sum_along(x.flatten(0, 1), 0).to(x.dtype)
+    """Sum over each sequence, and then over the batch."""
+    return sum_along(sum_along(x, 1).to(x.dtype), 0).to(x.dtype)

@@ -58,7 +58,8 @@ def cross_entropy_backward(
     """Return the gradient of the logits. `grad_out` has the loss's shape."""
     is_kept, classes = target != ignore_index, logits.shape[1]
     capped = _capped(logits, softcap)
-    grad, lse = softmax(capped)
+    _, lse = softmax(capped)
+    grad = (capped - lse[:, None]).to(logits.dtype).exp()  # PyTorch keeps rounded logarithms
     if z_loss:
         grad = grad * (1 + 2 * z_loss * lse[:, None]).to(logits.dtype)
     share = _uniform_share(label_smoothing, classes, smooth_others)

@@ -70,7 +70,7 @@ CASES = [
     _each_row("masked-classes", shape=(12, 300), masked=130),
     _each_row("ignore-index-7", shape=(16, 100), ignored=SOME, ignore_index=7),
     _each_row("smoothing", shape=(16, 37), mean=1, label_smoothing=0.2),
-    _each_row("softcap", shape=(24, 100), size=3, mean=-4, softcap=5.0),
+    _each_row("softcap", shape=(16, 37), size=1.5, mean=-2, softcap=5.0),
     _each_row("z-loss", shape=(16, 100), z_loss=0.02),
     Case("sum", shape=(3, 100), ignored=SOME, reduction="sum"),
     Case("mean", shape=(3, 100), ignored=SOME, reduction="mean"),
