@@ -17,6 +17,7 @@
 import os
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import nox
@@ -36,13 +37,22 @@ sessions.register("ci/matrix.toml")
 def install_tools(session: nox.Session) -> str:
     """Install the `cpu` environment's packages, this project and its tools. Returns their bin/."""
     groups = nox.project.dependency_groups(nox.project.load_toml("pyproject.toml"), "dev")
-    cpu = config.load(config.DEFAULT_PATH, Path.cwd()).env("cpu")
-    folder = session.cache_dir.parent.absolute() / "dev"
+    return install_project(session, "dev", ["cpu"], groups)
+
+
+def install_project(
+    session: nox.Session, name: str, columns: Sequence[str], packages: Sequence[str] = ()
+) -> str:
+    """Install what `columns` need, this project and `packages` in .nox/NAME. Returns its bin/."""
+    project = config.load(config.DEFAULT_PATH, Path.cwd())
+    steps: list[Step] = []
+    for column in columns:
+        steps += [step for step in project.env(column).install if step not in steps]
     venv = Venv(
-        folder,
+        session.cache_dir.parent.absolute() / name,
         Path.cwd(),
         "",
-        [*cpu.install, Step(packages=["-e .", *groups])],
+        [*steps, Step(packages=["-e .", *packages])],
         Redactor(os.environ),
         in_place=True,  # the tools must see the checkout itself
     )
@@ -80,8 +90,9 @@ def tests(session: nox.Session) -> None:
 
 @nox.session(python=False, default=False)
 def audit(session: nox.Session) -> None:
-    """Try the suites on planted bugs, and on correct variants."""
-    session.run(f"{install_tools(session)}/python", "-m", "benchmarks.audit", *session.posargs)
+    """Try the suites on planted bugs, on correct variants, and on other people's kernels."""
+    folder = install_project(session, "audit", ["torch-fused", "mlx", "onnxruntime"])
+    session.run(f"{folder}/python", "-m", "benchmarks.audit", "--library-seeds=5", *session.posargs)
 
 
 @nox.session(name="audit-own", python=False, default=False)

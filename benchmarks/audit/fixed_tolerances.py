@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,8 +11,10 @@ import torch
 from benchmarks.audit.subjects import Subject
 from torch import Tensor
 
-from kernelsuites.engine.cases import Draw
+from kernelsuites.engine.calls import Call
+from kernelsuites.engine.cases import Draw, Op
 from kernelsuites.engine.trial import as_tuple
+from kernelsuites.engine.widening import widened_copy
 
 Rule = Callable[[Tensor, Tensor], bool]  # of the absolute error and the reference
 
@@ -92,16 +95,20 @@ CHECKS = {
 
 
 def rejects(subject: Subject) -> bool | None:
-    """None if upstream has no check of this op."""
-    if not (check := CHECKS.get(subject.op.name)):
+    """None if upstream has no check of this op, or would widen it as the subject declares."""
+    check = CHECKS.get(subject.op.name)
+    if not check or subject.budget_factor > 1:
         return None
-    for options in check.cases:
-        call = subject.op.inputs(Draw(subject.op.name, check.dtype), **options)
-        exact = call.map(lambda x: x.double() if x.is_floating_point() else x).to(
-            subject.op.reference
-        )
+    for call, exact in _references(subject.op):
         outputs = call.map(Tensor.clone).to(subject)
         for output, reference in zip(as_tuple(outputs), as_tuple(exact), strict=True):
             if not check.passes((output - reference).abs(), reference):
                 return True
     return False
+
+
+@functools.lru_cache(maxsize=1)  # an op's kernels are tried one after another
+def _references(op: Op) -> list[tuple[Call, Any]]:
+    check = CHECKS[op.name]
+    calls = [op.inputs(Draw(op.name, check.dtype), **options) for options in check.cases]
+    return [(call, call.map(widened_copy).to(op.reference)) for call in calls]
