@@ -1,12 +1,22 @@
-"""What Triton's interpreter gets wrong in bfloat16, and our kernels work around.
+"""What Triton's own interpreter gets wrong, and kernelsuites.triton_cpu mends.
 
-These are known failures. When one passes, the run fails, and that workaround can go.
+These are known failures. When one passes, the run fails, and that mend may be needed no longer.
 """
+
+from collections.abc import Iterator
 
 import pytest
 import torch
 import triton
 import triton.language as tl
+
+from kernelsuites import triton_cpu
+
+
+@pytest.fixture(autouse=True)
+def _without_the_plugin() -> Iterator[None]:
+    with triton_cpu.stock_interpreter():
+        yield
 
 
 @triton.jit
@@ -30,3 +40,15 @@ def test_arithmetic(op: str, dtype: str) -> None:
     _probe[(1,)](x, wide_x, out, OP=op)
     expected = {"add": 4, "dot": 4, "round": 2}[op]
     assert torch.equal(out, expected * torch.eye(16)), f"got {out[0, 0]}, expected {expected}"
+
+
+@triton.jit
+def _count(out: tl.tensor, n: tl.tensor) -> None:
+    for _ in range(n):
+        tl.store(out, tl.load(out) + 1)
+
+
+def test_a_loop_to_an_argument() -> None:
+    out = torch.zeros(1)
+    _count[(1,)](out, 3)
+    assert out.item() == 3

@@ -25,6 +25,8 @@ from kernelgrid.hardware import VENDORS
 from kernelgrid.model.shards import MOST_SHARDS
 from kernelgrid.model.words import Evidence
 
+TRITON_CPU = "kernelsuites.triton_cpu"
+
 _MODULE = r"[^\W\d]\w*(\.[^\W\d]\w*)*"
 _LONGEST_WORD = 130_000  # bytes. Linux passes on no argument or variable over 128 KiB
 _MOST_RETRIES = 100_000
@@ -215,6 +217,8 @@ class Env(Table):
     def _has_a_device_to_claim(self) -> Env:
         if self.evidence == "device" and not self.hardware:
             raise WrongKey("evidence", "'device' needs 'hardware'. Add it, or say \"host\".")
+        if TRITON_CPU in self.plugins and self.evidence not in (None, "simulator"):
+            raise WrongKey("evidence", f'is always "simulator" with the plugin {TRITON_CPU}.')
         if self.probe and not self.hardware:
             raise WrongKey("probe", "needs 'hardware', since it proves the use of a device.")
         return self
@@ -239,7 +243,15 @@ class Env(Table):
 
     @property
     def claimed_evidence(self) -> Evidence:
+        if TRITON_CPU in self.plugins:
+            return Evidence.SIMULATOR
         return Evidence(self.evidence or (Evidence.DEVICE if self.hardware else Evidence.HOST))
+
+    def after_plugins(self, modules: list[str]) -> list[str]:
+        """List what to import, so that a library of kernels finds the interpreter switched on."""
+        if modules and TRITON_CPU in self.plugins:
+            return [f"{TRITON_CPU}.start", *modules]
+        return modules
 
     @property
     def named(self) -> list[str]:

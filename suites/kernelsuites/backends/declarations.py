@@ -11,6 +11,7 @@ import torch
 from kernelsuites.engine.calls import Kernel, wait_for
 from kernelsuites.engine.cases import DTYPES, dtype_name
 from kernelsuites.engine.layouts import CONTIGUOUS, LAYOUTS, checked_layouts
+from kernelsuites.triton_cpu import real_device
 
 _COARSEST_PRECISION = 2.0**-8  # bfloat16's
 _LARGEST_FACTOR = 32  # about twice what Winograd's F(4x4, 3x3) needs
@@ -20,7 +21,7 @@ def kernel_of(
     backend: ModuleType, op: str, dtype: torch.dtype, overwritable: Collection[int] = ()
 ) -> Kernel:
     """Return the backend's function for `op`, with all that is declared of it in `dtype`."""
-    device = str(getattr(backend, "DEVICE", "cpu"))
+    device = real_device(str(getattr(backend, "DEVICE", "cpu")))
     repeatable = getattr(backend, "REPEATABLE", False)
     return Kernel(
         getattr(backend, op),

@@ -35,7 +35,7 @@ def check_environment(job: Job) -> None:
 def _check_imports(plan: Plan, journal: Journal) -> None:
     modules = [*plan.preload, *plan.imports]
     if any(suite.pytest is not None for suite in plan.suites):
-        modules = ["pytest", *modules, *plan.plugins]
+        modules = ["pytest", *modules]
     if plan.health:
         modules.append(plan.health.partition(":")[0])
     for module in modules:

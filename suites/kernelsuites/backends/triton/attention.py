@@ -9,7 +9,7 @@ from torch import Tensor
 
 from kernelgrid import Unsupported
 from kernelsuites.backends.triton.launch import launch, listed, padded, tile_rows
-from kernelsuites.backends.triton.tiles import dot, load, narrow, store
+from kernelsuites.backends.triton.tiles import dot, load, store
 
 
 @triton.jit
@@ -66,7 +66,7 @@ def _attend(
         shift = tl.where(new_peak == -math.inf, 0.0, new_peak)  # no key seen yet
         weights, rescale = tl.exp(scores - shift[:, None]), tl.exp(peak - shift)
         value = load(v + kv_start * d, places, keys, kv_heads * d, columns, d)
-        result = result * rescale[:, None] + dot(narrow(weights, value.dtype), value)
+        result = result * rescale[:, None] + dot(weights.to(value.dtype), value)
         peak, total = new_peak, total * rescale + tl.sum(weights, 1)
     result /= tl.where(total == 0, 1.0, total)[:, None]
     store(out + q_start * d, rows, queries, heads * d, columns, d, result)

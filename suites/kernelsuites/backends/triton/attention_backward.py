@@ -7,7 +7,7 @@ from torch import Tensor
 
 from kernelsuites.backends.triton.attention import mask_by_tiles, one_head
 from kernelsuites.backends.triton.launch import launch, listed, padded
-from kernelsuites.backends.triton.tiles import dot, load, narrow, store, wide
+from kernelsuites.backends.triton.tiles import dot, load, store
 
 
 @triton.jit
@@ -43,14 +43,16 @@ def _gradients(
         weights = tl.where((rows[:, None] < length) & (places[None, :] < length), weights, 0.0)
 
         grad = load(grad_out, rows, length, d, columns, d)
-        delta = tl.sum(wide(grad) * wide(load(out, rows, length, d, columns, d)), 1)
+        delta = tl.sum(
+            grad.to(tl.float32) * load(out, rows, length, d, columns, d).to(tl.float32), 1
+        )
         grad_weights = dot(grad, tl.trans(load(v, places, length, d, columns, d)))
-        grad_scores = narrow(weights * (grad_weights - delta[:, None]), key.dtype)
+        grad_scores = (weights * (grad_weights - delta[:, None])).to(key.dtype)
         if dv is None:
             first_sum += dot(grad_scores, key)
         else:
             first_sum += dot(tl.trans(grad_scores), query)
-            dv_sum += dot(tl.trans(narrow(weights, key.dtype)), grad)
+            dv_sum += dot(tl.trans(weights.to(key.dtype)), grad)
     store(first, own, length, d, columns, d, first_sum * scale)
     if dv is not None:
         store(dv, own, length, d, columns, d, dv_sum)

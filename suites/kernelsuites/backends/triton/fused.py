@@ -6,7 +6,7 @@ import triton.language as tl
 from torch import Tensor
 
 from kernelsuites.backends.triton.launch import launch, padded
-from kernelsuites.backends.triton.tiles import load, narrow, store, wide
+from kernelsuites.backends.triton.tiles import load, store
 
 _TILE = 4096  # elements
 
@@ -27,15 +27,15 @@ def _norm(
     squares = tl.full((ROWS, COLUMNS), 0, tl.float32)
     for start in range(0, width, COLUMNS):
         columns = start + tl.arange(0, COLUMNS)
-        total = wide(load(x, rows, height, width, columns, width))
-        total += wide(load(residual, rows, height, width, columns, width))
+        total = load(x, rows, height, width, columns, width).to(tl.float32)
+        total += load(residual, rows, height, width, columns, width).to(tl.float32)
         squares += total * total
     inverse_rms = tl.rsqrt(tl.sum(squares, 1) / width + eps)
     for start in range(0, width, COLUMNS):
         columns = start + tl.arange(0, COLUMNS)
-        total = wide(load(x, rows, height, width, columns, width))
-        total += wide(load(residual, rows, height, width, columns, width))
-        gain = wide(tl.load(gamma + columns, columns < width, 0.0))
+        total = load(x, rows, height, width, columns, width).to(tl.float32)
+        total += load(residual, rows, height, width, columns, width).to(tl.float32)
+        gain = tl.load(gamma + columns, columns < width, 0.0).to(tl.float32)
         store(
             out, rows, height, width, columns, width, total * inverse_rms[:, None] * gain[None, :]
         )
@@ -51,14 +51,14 @@ def _gate(
     TILE: tl.constexpr,
 ) -> None:
     places = tl.program_id(0) * TILE + tl.arange(0, TILE)
-    x = wide(tl.load(gate + places, places < size, 0.0))
+    x = tl.load(gate + places, places < size, 0.0).to(tl.float32)
     if ACTIVATION == "silu":
         x = x / (1 + tl.exp(-x))
     elif ACTIVATION == "gelu":  # (1 + tanh y) / 2 is sigmoid(2 y)
         x = x / (1 + tl.exp(-1.5957691216057308 * (x + 0.044715 * x * x * x)))
     if up is not None:
-        x *= wide(tl.load(up + places, places < size, 0.0))
-    tl.store(out + places, narrow(x, out.dtype.element_ty), places < size)
+        x *= tl.load(up + places, places < size, 0.0).to(tl.float32)
+    tl.store(out + places, x.to(out.dtype.element_ty), places < size)
 
 
 def rmsnorm_residual(x: Tensor, residual: Tensor, gamma: Tensor, *, eps: float) -> Tensor:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from kernelgrid import Unsupported
 from kernelsuites.backends.triton.launch import launch, padded
-from kernelsuites.backends.triton.tiles import dot, load, narrow, store, wide
+from kernelsuites.backends.triton.tiles import dot, load, store
 
 _COLUMNS = 32  # of the state, for one program
 _CHUNK = 64  # tokens, where the caller does not say
@@ -46,8 +46,8 @@ def _gates(
 def _updates(
     key: tl.tensor, value: tl.tensor, solved: tl.tensor, h: tl.tensor, read: tl.tensor
 ) -> tl.tensor:
-    fresh = wide(value) - tl.exp(read)[:, None] * dot(key, h)
-    return dot(solved, narrow(fresh, key.dtype))
+    fresh = value.to(tl.float32) - tl.exp(read)[:, None] * dot(key, h)
+    return dot(solved, fresh.to(key.dtype))
 
 
 @triton.jit
@@ -108,7 +108,7 @@ def _prepare_h(
 ) -> None:
     start, local, rows = _start(length, heads), tl.arange(0, S), tl.arange(0, DK)
     columns, chunks = tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS), tl.cdiv(length, S)
-    h = wide(load(h_initial + tl.program_id(0) * dk * dv, rows, dk, dv, columns, dv))
+    h = load(h_initial + tl.program_id(0) * dk * dv, rows, dk, dv, columns, dv).to(tl.float32)
     states += _start(chunks, heads) * dk * dv
     for chunk in range(chunks):
         store(states + chunk * heads * dk * dv, rows, dk, dv, columns, dv, h)
@@ -118,9 +118,9 @@ def _prepare_h(
         solved = load(a_sol + start * S, tokens, length, heads * S, local, S)
         after, read = _gates(sums + start, tokens, length, heads, S, DECAY_FIRST)
         total = tl.load(sums + start + (tl.minimum(chunk * S + S, length) - 1) * heads)
-        updates = _updates(key, value, solved, narrow(h, key.dtype), read)
+        updates = _updates(key, value, solved, h.to(key.dtype), read)
         updates *= tl.exp(total - after)[:, None]
-        h = h * tl.exp(total) + dot(tl.trans(key), narrow(updates, key.dtype))
+        h = h * tl.exp(total) + dot(tl.trans(key), updates.to(key.dtype))
     store(h_final + tl.program_id(0) * dk * dv, rows, dk, dv, columns, dv, h)
 
 
@@ -151,12 +151,12 @@ def _fused_fwd(
     value = load(v + start * dv, tokens, length, heads * dv, columns, dv)
     solved = load(a_sol + start * S, tokens, length, heads * S, local, S)
     after, read = _gates(sums + start, tokens, length, heads, S, DECAY_FIRST)
-    updates = narrow(_updates(key, value, solved, h, read), key.dtype)
+    updates = _updates(key, value, solved, h, read).to(key.dtype)
 
     query = load(q + start * dk, tokens, length, heads * dk, rows, dk)
     is_past = local[None, :] <= local[:, None]
     decay = tl.exp(tl.where(is_past, after[:, None] - after[None, :], -math.inf))
-    weights = narrow(dot(query, tl.trans(key)) * decay, key.dtype)
+    weights = (dot(query, tl.trans(key)) * decay).to(key.dtype)
     result = tl.exp(after)[:, None] * dot(query, h) + dot(weights, updates)
     store(out + start * dv, tokens, length, heads * dv, columns, dv, result)
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
-import triton
 from torch import Tensor
 
-IS_INTERPRETED: bool = triton.knobs.runtime.interpret
+from kernelsuites import triton_cpu
+
+IS_INTERPRETED = triton_cpu.enable_if_interpreted(as_gpu=False)
 _TILE_BYTES = 16 << 10  # several such tiles must fit the smallest shared memory, 64 KiB
 
 
@@ -42,8 +42,7 @@ def launch(kernel: Any, grid: tuple[int, ...], *args: Any, **constants: Any) -> 
     if _recordings:
         _recordings[-1].append(Launch(kernel, args, constants, options))
     else:
-        with np.errstate(all="ignore"):  # the interpreter warns of what a GPU does silently
-            kernel[grid](*args, **constants, **options)
+        kernel[grid](*args, **constants, **options)
 
 
 def padded(size: int) -> int:

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from kernelsuites.backends.triton.launch import launch, listed, padded
-from kernelsuites.backends.triton.tiles import dot, load, narrow, store, wide
+from kernelsuites.backends.triton.tiles import dot, load, store
 
 _TILE = 64
 
@@ -56,8 +56,8 @@ def _screened(
     for start in range(0, m, TILE):
         inner = start + tl.arange(0, TILE)
         bound = row_bound[:, None] * tl.sqrt(tl.abs(tl.load(diag + inner, inner < m, 0.0)))[None, :]
-        kept = tl.where(bound > limit, wide(load(a, rows, m, m, inner, m)), 0.0)
-        total += dot(narrow(kept, a.dtype.element_ty), load(b, inner, m, n, columns, n))
+        kept = tl.where(bound > limit, load(a, rows, m, m, inner, m).to(tl.float32), 0.0)
+        total += dot(kept.to(a.dtype.element_ty), load(b, inner, m, n, columns, n))
     store(out, rows, m, n, columns, n, total)
 
 
@@ -88,7 +88,7 @@ def _convolve(
         total += dot(
             load(weight, channels, c_out, terms, inner, terms), tl.load(x + places, inside, 0.0)
         )
-    total += wide(tl.load(bias + channels, channels < c_out, 0.0))[:, None]
+    total += tl.load(bias + channels, channels < c_out, 0.0).to(tl.float32)[:, None]
     store(out, channels, c_out, height * width, pixels, height * width, total)
 
 

@@ -13,6 +13,7 @@ import torch
 from kernelsuites.engine.precision import TF32, Precision, unit_of
 from kernelsuites.engine.user.case import BadUse, Case
 from kernelsuites.engine.user.drawing import float_dtype
+from kernelsuites.triton_cpu import real_device
 
 
 def one_or_more(given: Any) -> tuple[Any, ...]:
@@ -63,7 +64,7 @@ def seed_wanted(config: pytest.Config) -> int:
 
 
 def device_wanted(given: str | torch.device | None) -> str:
-    device = str(given or os.environ.get("KERNELGRID_DEVICE") or "cpu")
+    device = real_device(str(given or os.environ.get("KERNELGRID_DEVICE") or "cpu"))
     try:
         torch.empty(0, device=device)
     except (AssertionError, ImportError, RuntimeError) as error:
