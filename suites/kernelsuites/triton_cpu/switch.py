@@ -16,7 +16,10 @@ from kernelsuites.triton_cpu.settings import CannotStart as CannotStart
 VERSIONS = ("3.6", "3.7", "3.8", "3.9")
 
 # Each of these modules has `install(patch)`.
-_MENDS = ("language", "arithmetic", "reductions", "libdevice", "bounds", "launching", "tuning")
+_MENDS = (
+    *("language", "arithmetic", "reductions", "libdevice"),
+    *("bounds", "assumptions", "launching", "tuning"),
+)
 _POSES = ("driver", "torch_cuda", "torch_devices")
 
 _patches: dict[tuple[str, ...], pytest.MonkeyPatch] = {}
