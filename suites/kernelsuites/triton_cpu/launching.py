@@ -6,12 +6,14 @@ import functools
 import inspect
 import itertools
 import operator
+from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pytest
 import triton.language as tl
+from torch import Tensor
 from triton.runtime import interpreter
 from triton.runtime.interpreter import InterpretedFunction, interpreter_builder
 from triton.runtime.jit import KernelParam, mangle_type
@@ -44,8 +46,6 @@ def _launch(
     __tracebackhide__ = True
     if warmup:
         return
-    Watcher.launches += 1
-    notebook().facts |= _SIMULATED
     for hook in kernel.pre_run_hooks:
         hook(*args, **kwargs)
     signature, parameters = _parameters_of(kernel.fn)
@@ -53,12 +53,16 @@ def _launch(
     bound = signature.bind(*args, **kwargs)
     bound.apply_defaults()
     given = bound.arguments
+    for name, value in given.items():
+        if isinstance(value, Tensor):
+            settings.refuse_if_too_large(name, value.numel())
+    Watcher.launches += 1
+    notebook().facts |= _SIMULATED
     sizes = grid({**options, **given}) if callable(grid) else grid
 
     copier = interpreter.GridExecutor(kernel.fn, kernel.arg_names, grid)  # for a GPU's tensors
     _, on_host = copier._init_args_hst((), given)
-    for name, value in on_host.items():
-        bound.arguments = {**bound.arguments, name: _converted(parameters[name], value)}
+    bound.arguments = OrderedDict((n, _converted(parameters[n], x)) for n, x in on_host.items())
     _run_programs(functools.partial(rewritten(kernel.fn), *bound.args, **bound.kwargs), sizes)
     copier._restore_args_dev((), (), given, on_host)
 

@@ -6,6 +6,8 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from kernelgrid import Unsupported
+
 
 class CannotStart(RuntimeError):
     """The plugin has a bad setting, or a Triton that it cannot work with."""
@@ -55,9 +57,24 @@ def bounds() -> str:
     return _chosen("KERNELGRID_TRITON_BOUNDS", ("tensor", "storage", "off"), "tensor")
 
 
+def max_elements() -> int | None:
+    variable = "KERNELGRID_TRITON_MAX_ELEMENTS"
+    given = os.environ.get(variable, "").strip()
+    if given and not given.replace("_", "").isdecimal():
+        raise CannotStart(f"{variable} is {given!r}. Give a whole number, such as 100000.")
+    return int(given.replace("_", "")) if given else None
+
+
+def refuse_if_too_large(tensor: str, elements: int) -> None:
+    limit = max_elements()
+    if limit is not None and elements > limit:
+        raise Unsupported(f"{tensor} has more than KERNELGRID_TRITON_MAX_ELEMENTS={limit}")
+
+
 def summary() -> str:
     """Raises CannotStart if a variable has a bad value."""
-    return f"chip {chip_name()}, order {order()}, bounds {bounds()}"
+    limit = "" if max_elements() is None else f", at most {max_elements()} elements"
+    return f"chip {chip_name()}, order {order()}, bounds {bounds()}{limit}"
 
 
 def _chosen(variable: str, choices: Collection[str], default: str) -> str:

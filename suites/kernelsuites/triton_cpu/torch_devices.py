@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.jit import _builtins as script_builtins
 from torch.utils import _device as default_devices
 
+from kernelsuites.triton_cpu import settings
 from kernelsuites.triton_cpu.posing import posed
 
 _GPU = torch.device("cuda", 0)
@@ -28,7 +29,10 @@ _METHODS = ("new_empty", "new_empty_strided", "new_zeros", "new_ones", "new_full
 def install(patch: pytest.MonkeyPatch) -> None:
     default_devices._device_constructors()  # which remembers them as they are now
     for name in _FACTORIES:
-        patch.setattr(torch, name, _on_the_cpu(getattr(torch, name)))
+        factory = _on_the_cpu(getattr(torch, name))
+        if name in ("rand", "randn", "randint"):
+            factory = posed(factory, _within_the_limit(factory))
+        patch.setattr(torch, name, factory)
         script_builtins._register_builtin(getattr(torch, name), f"aten::{name}")
     for owner, names in (
         (Tensor, _METHODS),
@@ -75,6 +79,19 @@ def _on_the_cpu(function: Callable[..., Any]) -> Callable[..., Any]:
             kwargs["device"] = "cpu"
         kwargs.pop("pin_memory", None)
         return function(*map(_real, args), **{name: _real(x) for name, x in kwargs.items()})
+
+    return call
+
+
+def _within_the_limit(draw: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Stop a test that is too large before it spends minutes on its inputs and its reference."""
+
+    def call(*args: Any, **kwargs: Any) -> Tensor:
+        __tracebackhide__ = True
+        if settings.max_elements() is not None and "out" not in kwargs:
+            hollow = draw(*args, **kwargs | {"device": "meta"})
+            settings.refuse_if_too_large("a random input", hollow.numel())
+        return draw(*args, **kwargs)
 
     return call
 
