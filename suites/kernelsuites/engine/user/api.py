@@ -19,11 +19,10 @@ from kernelsuites.engine.calls import Kernel, wait_for
 from kernelsuites.engine.cases import DTYPES, dtype_name
 from kernelsuites.engine.layouts import CONTIGUOUS, LAYOUTS, checked_layouts
 from kernelsuites.engine.precision import Precision
-from kernelsuites.engine.user import checks, options
+from kernelsuites.engine.user import checks, options, running
 from kernelsuites.engine.user.case import BadUse, Case
 from kernelsuites.engine.user.drawing import Draw, from_short_form
 from kernelsuites.engine.user.planning import Plan, check_names
-from kernelsuites.engine.user.running import run_cases, time_case
 from kernelsuites.engine.user.subject import Subject
 
 # Each kind of check: how it tries a case, and which cases.
@@ -48,6 +47,7 @@ def kernel_test(
     layouts: Iterable[str] | None = None,
     precision: Precision | Mapping[Any, Precision] | None = None,
     examples: int = 20,
+    configs: int = 16,
     cases: Iterable[Mapping[str, Any]] = (),
     timed: Iterable[Mapping[str, Any]] = (),
 ) -> Callable[..., None]:
@@ -67,6 +67,7 @@ def kernel_test(
         layouts: The only layouts that the kernel takes. By default, all.
         precision: What the kernel rounds to inside, such as "tf32"; or one for each dtype.
         examples: How many random cases to try, besides those that are always tried.
+        configs: How many of a Triton autotuner's configurations to try, at most.
         cases: Cases to try first, such as `{"rows": 3, "width": 129}`.
         timed: Cases to time, once their outputs are right.
     """
@@ -83,6 +84,7 @@ def kernel_test(
     allowed = checked_layouts(LAYOUTS if layouts is None else layouts)
     units = options.read_precision(precision, tested)
     examples = options.read_count("examples", examples)
+    configs = options.read_count("configs", configs)
     kept, timed_cases = options.read_cases(cases), options.read_cases(timed)
 
     @functools.cache
@@ -104,10 +106,13 @@ def kernel_test(
             if dtype in units:
                 notebook().note(precision=f"{units[dtype]:.3g}")
             if isinstance(check, Case):
-                time_case(subject, plan.completed(check))
+                running.time_case(subject, plan.completed(check))
             else:
                 try_case, list_cases = _KINDS[check]
-                run_cases(try_case, subject, list_cases(plan), plan.left_out)
+                tried = running.each_case(try_case, subject, list_cases(plan))
+                if check in ("values", "gradients"):
+                    tried = running.and_each_config(try_case, subject, tried, plan, configs)
+                running.conclude(try_case, subject, tried, plan.left_out)
 
     # The first parameter is for `self`, if the test stands in a class. The others are not called
     # `dtype` or the like, which a conftest.py may parametrise too.

@@ -46,6 +46,7 @@ class Case:
     seed: int = 0
     layout: str = CONTIGUOUS
     only: str = ""  # the one input that is in that layout, if not all are
+    config: int | None = None  # which configuration each autotuner takes; None lets it choose
     is_kept: bool = False  # written by the user, so its sizes are taken as they are
 
     def with_picks(self, picks: Mapping[str, Any]) -> Case:
@@ -65,6 +66,8 @@ class Case:
             entry["_layout"] = self.layout
         if self.only:
             entry["_only"] = self.only
+        if self.config is not None:
+            entry["_config"] = self.config
         return repr(entry)
 
     @classmethod
@@ -77,9 +80,10 @@ class Case:
         values = (values,) if isinstance(values, str) else tuple(values)
         if not values or not set(values) <= set(VALUES):
             raise BadUse(f"_values is {entry['_values']!r}. Choose from: {', '.join(VALUES)}.")
-        seed = picks.pop("_seed", 0)
-        if not isinstance(seed, int) or seed < 0:
-            raise BadUse(f"_seed is {seed!r}. Give a whole number, 0 or more.")
+        seed, config = picks.pop("_seed", 0), picks.pop("_config", None)
+        for key, number in (("_seed", seed), ("_config", config or 0)):
+            if not isinstance(number, int) or number < 0:
+                raise BadUse(f"{key} is {number!r}. Give a whole number, 0 or more.")
         (layout,) = checked_layouts(str(picks.pop("_layout", CONTIGUOUS)))
         only = picks.pop("_only", "")
-        return cls(picks, values, seed, layout, only, is_kept=True)
+        return cls(picks, values, seed, layout, only, config, is_kept=True)

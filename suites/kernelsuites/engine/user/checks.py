@@ -21,6 +21,7 @@ from kernelsuites.engine.staging import Staging, same_bits
 from kernelsuites.engine.user.case import NORMAL, UPSTREAM, BadUse, Case
 from kernelsuites.engine.user.passes import layouts_of, prepare
 from kernelsuites.engine.user.subject import Subject
+from kernelsuites.triton_cpu.configurations import Tuning, choosing
 
 Result = TypeVar("Result")
 
@@ -32,6 +33,7 @@ class Outcome:
     judgement: Judgement = field(default_factory=lambda: Judgement({}))
     error: Exception | None = None  # what the kernel raised, or what it did wrong besides values
     obstacle: str = ""  # why the case could not be tried
+    tuning: Tuning = field(default_factory=Tuning)
 
     @property
     def fault(self) -> object:
@@ -167,6 +169,12 @@ def check_state(subject: Subject, case: Case, fill: Fill) -> Iterator[Judgement]
 
 def outcome_of(check: Check, subject: Subject, case: Case, fill: Fill = memory.NANS) -> Outcome:
     """Raises BadUse if the inputs or the reference are at fault."""
+    __tracebackhide__ = True
+    with choosing(case.config) as tuning:
+        return replace(_outcome_of(check, subject, case, fill), tuning=tuning)
+
+
+def _outcome_of(check: Check, subject: Subject, case: Case, fill: Fill) -> Outcome:
     __tracebackhide__ = True
     try:
         return _announced(str(case), lambda: Outcome(_worst(check(subject, case, fill))))

@@ -22,6 +22,7 @@ def what_matters(shrunk: Shrinker) -> Iterator[str]:
     yield from _about_axes(shrunk)
     yield from _about_values(shrunk)
     yield from _about_layout(shrunk)
+    yield from _about_config(shrunk)
     if shrunk.outcome.fault == "values" and (cause := _hidden_cause(shrunk, after_another)):
         yield cause
 
@@ -62,6 +63,15 @@ def _about_layout(shrunk: Shrinker) -> Iterator[str]:
             f"It fails with {case.only or 'its inputs'} in the layout {case.layout!r}{note}, and "
             "passes with contiguous tensors. If it need not take that, limit `layouts`."
         )
+
+
+def _about_config(shrunk: Shrinker) -> Iterator[str]:
+    case, chosen = shrunk.case, shrunk.outcome.tuning.chosen
+    if chosen:
+        configs = "; ".join(f"{settings} for {kernel}" for kernel, settings in chosen.items())
+        is_special = shrunk.passes(replace(case, config=None))
+        usual = ", and passes with the one that it chooses itself" if is_special else ""
+        yield f"It fails with the autotuner's configuration {configs}{usual}."
 
 
 def _hidden_cause(shrunk: Shrinker, after_another: Outcome) -> str:

@@ -19,6 +19,7 @@ from kernelsuites.engine.user.subject import Subject
 
 _TILE_EDGES = (33, 128, 129)
 _ODD = 43
+_UNUSED_SEEDS = 20_000
 _ALIGNED = 32  # compilers take another path for multiples of 16
 _PRIMES = (3, 5, 7, 13, 31, 61, 97, 131, 251, 509, 1021, 2053, 4099, 8191)
 _MILD = ("positive", "negative", "small")
@@ -70,9 +71,19 @@ class Plan:
         return _distinct([*self._plain_kept, *self._shapes[:2], *odd, *self._some(8)])
 
     def state(self) -> list[Case]:
-        """Small cases follow a larger one, which may have left something in a workspace."""
-        larger = self._everywhere(_ODD)
-        return [*self._plain_kept, *larger, *self._shapes[:2], *self._some(8)]
+        """Small cases follow a larger one, which may have left something in a workspace.
+
+        Their values are new, or a cache that another check has filled would hold right answers.
+        """
+        cases = [*self._everywhere(_ODD), *self._shapes[:2], *self._some(8)]
+        return [*self._plain_kept, *(replace(one, seed=one.seed + _UNUSED_SEEDS) for one in cases)]
+
+    def with_configs(self, numbers: Iterable[int]) -> list[Case]:
+        """For each configuration of an autotuner: partial tiles, and each axis at its longest."""
+        typical, shapes = self._typical.case, self._everywhere(_ODD)
+        for name in (name for name, axis in self._typical.axes.items() if axis.is_size):
+            shapes += [one.case for one in self._fitted(typical.with_picks({name: math.inf}), name)]
+        return [replace(case, config=number) for number in numbers for case in _distinct(shapes)]
 
     def completed(self, case: Case) -> Case:
         """Fill in what a user's case leaves open, and check its names."""

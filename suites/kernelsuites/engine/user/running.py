@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NoReturn
 
 from kernelgrid import Unsupported
@@ -14,22 +14,46 @@ from kernelsuites.engine.user import checks
 from kernelsuites.engine.user.case import Case
 from kernelsuites.engine.user.checks import Check, Outcome
 from kernelsuites.engine.user.diagnosis import what_matters
+from kernelsuites.engine.user.planning import Plan
 from kernelsuites.engine.user.shrinking import Shrinker
 from kernelsuites.engine.user.subject import Subject
 
 _MOST_NAMED = 3
 
 
-def run_cases(
-    check: Check, subject: Subject, cases: Iterable[Case], left_out: Sequence[str] = ()
-) -> None:
+Tried = Iterator[tuple[Case, Outcome]]
+
+
+def each_case(check: Check, subject: Subject, cases: Iterable[Case]) -> Tried:
+    __tracebackhide__ = True
+    for case in cases:
+        yield case, checks.outcome_of(check, subject, case)
+
+
+def and_each_config(check: Check, subject: Subject, tried: Tried, plan: Plan, most: int) -> Tried:
+    """If those cases met an autotuner, go on with up to `most` of its configurations."""
+    __tracebackhide__ = True
+    count = 0
+    for case, outcome in tried:
+        count = max(count, outcome.tuning.count)
+        yield case, outcome
+    if count > 1:
+        wanted = min(most, count)
+        numbers = [round(n * (count - 1) / max(1, wanted - 1)) for n in range(wanted)]
+        passed = set()
+        for case, outcome in each_case(check, subject, plan.with_configs(numbers)):
+            passed |= {case.config} if outcome.passed else set()
+            yield case, outcome
+        notebook().note(configs=f"{len(passed)} of {count}")
+
+
+def conclude(check: Check, subject: Subject, tried: Tried, left_out: Sequence[str] = ()) -> None:
     """Raises AssertionError at a failure, and Unsupported if an output was never judged."""
     __tracebackhide__ = True
     gaps, passes = list(left_out), 0
     judged: set[str] = set()
     doubted: dict[str, str] = {}
-    for case in cases:
-        outcome = checks.outcome_of(check, subject, case)
+    for case, outcome in tried:
         if outcome.fault:
             _fail(check, subject, case, outcome)
         doubts = {
@@ -59,7 +83,7 @@ def time_case(subject: Subject, case: Case) -> None:
     __tracebackhide__ = True
     if is_simulated():
         raise Unsupported("a simulator is never timed")
-    run_cases(checks.check_values, subject, [case])
+    conclude(checks.check_values, subject, each_case(checks.check_values, subject, [case]))
     notebook().announce(str(case))
     call = Staging(subject.kernel, subject.call_for(case)).call
     notebook().note(**timing.measure(subject.kernel, call))
