@@ -161,7 +161,7 @@ SUBJECTS = [
         variants=[*_VARIANTS, "each row's share is rounded"],
     ),
     *subjects(
-        also_on(loss.CROSS_ENTROPY_BACKWARD, "memory-13x127"),
+        also_on(loss.CROSS_ENTROPY_BACKWARD, "per-row-memory-13x127"),
         cross_entropy_backward,
         bugs=[
             *_BUGS,

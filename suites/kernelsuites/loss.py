@@ -8,7 +8,15 @@ import torch
 
 from kernelrefs import loss
 from kernelsuites.engine.calls import Call
-from kernelsuites.engine.cases import Case, Conventions, Draw, Op, guarded, layouts_and_state
+from kernelsuites.engine.cases import (
+    LAYOUTS,
+    Case,
+    Conventions,
+    Draw,
+    Op,
+    guarded,
+    layouts_and_state,
+)
 from kernelsuites.engine.harness import conformance
 from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
 
@@ -21,7 +29,7 @@ def cross_entropy_inputs(
     masked: int = 0,
     ignored: slice = slice(0),
     ignore_index: int = -100,
-    reduction: str = "none",
+    reduction: str = "mean",
     label_smoothing: float = 0.0,
     softcap: float | None = None,
     z_loss: float = 0.0,
@@ -54,46 +62,48 @@ def backward_inputs(draw: Draw, **options: Any) -> Call:
     return Call(*call.args, *draw.rounded(grad_out), **call.kwargs)
 
 
-def _each_row(name: str, **options: Any) -> Case:
-    """Make a case with a loss for each row. One draw then has enough of them."""
-    return Case(name, draws=1, **options)
+def _per_row(*cases: Case) -> list[Case]:
+    """Make cases with a loss for each row. One draw then has enough of them."""
+    variants = [case.variant("per-row", reduction="none") for case in cases]
+    for case in variants:
+        case.draws = 1
+    return variants
 
 
 SOME = slice(1, None, 3)
 ALL = slice(None)
 CASES = [
-    _each_row("12x1024", shape=(12, 1024)),
-    _each_row("13x3", shape=(13, 3)),
-    _each_row("8x33001", shape=(8, 33001)),  # more classes than the largest usual block
-    _each_row("high-logits", mean=100),  # exp overflows
-    _each_row("low-logits", mean=-120),  # exp underflows, and padding of 0 would be the maximum
-    _each_row("masked-classes", shape=(12, 300), masked=130),
-    _each_row("ignore-index-7", shape=(16, 100), ignored=SOME, ignore_index=7),
-    _each_row("smoothing", shape=(16, 37), mean=1, label_smoothing=0.2),
-    _each_row("softcap", shape=(16, 37), size=1.5, mean=-2, softcap=5.0),
-    _each_row("z-loss", shape=(16, 100), z_loss=0.02),
+    *_per_row(
+        Case("12x1024", shape=(12, 1024)),
+        Case("13x3", shape=(13, 3)),
+        Case("8x33001", shape=(8, 33001)),  # more classes than the largest usual block
+        Case("high-logits", mean=100),  # exp overflows
+        Case("low-logits", mean=-120),  # exp underflows, and padding of 0 would be the maximum
+        Case("masked-classes", shape=(12, 300), masked=130),
+        Case("ignore-index-7", shape=(16, 100), ignored=SOME, ignore_index=7),
+        Case("smoothing", shape=(16, 37), mean=1, label_smoothing=0.2),
+        Case("softcap", shape=(16, 37), size=1.5, mean=-3, softcap=4.0),
+        Case("z-loss", shape=(16, 100), z_loss=0.02),
+        *LAYOUTS,
+        Case("512x32000", shape=(512, 32000), ignored=SOME, tier="full", timed=True),
+        Case("33x128256", shape=(33, 128256), label_smoothing=0.1, tier="full"),
+    ),
     Case("sum", shape=(3, 100), ignored=SOME, reduction="sum"),
-    Case("mean", shape=(3, 100), ignored=SOME, reduction="mean"),
+    Case("sum-all-ignored", shape=(3, 100), ignored=ALL, reduction="sum", draws=1),
+    Case("mean", shape=(3, 100), ignored=SOME),
     Case(
-        "mean-of-all-options",
-        shape=(3, 37),
+        "mean-all-options",
+        shape=(3, 32),
         ignored=SOME,
-        reduction="mean",
         label_smoothing=0.1,
         softcap=8.0,
         z_loss=0.01,
     ),
-    _each_row("all-ignored-sum", shape=(3, 100), ignored=ALL, reduction="sum"),
-    _each_row("strided", layout="strided"),
-    _each_row("transposed", layout="transposed"),
-    _each_row("512x32000", shape=(512, 32000), ignored=SOME, tier="full", timed=True),
-    _each_row("33x128256", shape=(33, 128256), label_smoothing=0.1, tier="full"),
-    Case("mean-of-1031", shape=(1031, 40), ignored=SOME, reduction="mean", tier="full"),
+    Case("mean-of-1031", shape=(1031, 40), ignored=SOME, tier="full"),
 ]
-FURTHER_CASES = [
-    *layouts_and_state(shape=(8, 40), draws=1),
-    guarded("13x127", shape=(13, 127), ignored=SOME, draws=1),
-]
+FURTHER_CASES = _per_row(
+    *layouts_and_state(shape=(8, 40)), guarded("13x127", shape=(13, 127), ignored=SOME)
+)
 CONVENTIONS: Conventions = {
     "a mean that counts the ignored rows too": {"count_ignored": True},
     "smoothing that is spread over the other classes only": {"smooth_others": True},
@@ -114,7 +124,7 @@ CROSS_ENTROPY_BACKWARD = Op(
     loss.cross_entropy_backward,
     backward_inputs,
     # The mean of no rows is NaN in some libraries and 0 in others, but its gradient is 0 in all.
-    [*CASES, _each_row("all-ignored-mean", shape=(3, 100), ignored=ALL, reduction="mean")],
+    [*CASES, Case("mean-all-ignored", shape=(3, 100), ignored=ALL, draws=1)],
     outputs={"dlogits": ("row", "column")},
     further_cases=FURTHER_CASES,
     upstream=[2],

@@ -26,7 +26,7 @@ from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate
 
 def activations(
     draw: Draw,
-    shape: tuple[int, int] = (8, 200),
+    shape: tuple[int, int] = (8, 256),
     size: float = 1,
     mean: float = 0.5,
     uneven: bool = False,
@@ -67,6 +67,7 @@ def with_gradient(inputs: Callable[..., Call], draw: Draw, **options: Any) -> Ca
     return Call(*call.args, *draw.rounded(grad_out), **call.kwargs)
 
 
+# Most widths are a power of two, so that a fault in padding does not hide what a case is for.
 CASES = [
     Case("8x4096", shape=(8, 4096), timed=True),
     Case("1x257", shape=(1, 257)),
@@ -83,7 +84,7 @@ CASES = [
 FORWARD_CASES = [Case("33x5", shape=(33, 5), draws=1), Case("zero-nan", special=True)]
 BACKWARD_CASES = [Case("131x40", shape=(131, 40))]  # the gradient of a weight sums over rows
 FURTHER_CASES = [
-    *layouts_and_state(shape=(8, 136)),
+    *layouts_and_state(shape=(8, 128)),
     guarded("9x127", shape=(9, 127)),
     Case("zero-rows", check="zero-rows"),
 ]

@@ -42,7 +42,7 @@ def backward_inputs(draw: Draw, **options: Any) -> Call:
 CASES = [
     Case("head128", shape=(1, 4, 4, 128)),
     Case("one-token", shape=(3, 1, 3, 64)),
-    Case("ragged-19-head80", shape=(1, 19, 1, 80)),
+    Case("ragged-19-head80", shape=(1, 19, 2, 80)),
     Case("33-heads", shape=(1, 2, 33, 16)),
     Case("tables-per-row", per_row=True),
     Case("float32-tables", float32_tables=True, dtypes=[torch.float16, torch.bfloat16]),

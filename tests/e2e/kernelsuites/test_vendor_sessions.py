@@ -73,11 +73,12 @@ def test_every_session_is_listed(project, nox):
         "neuron-2.x neuron-2.31 neuron-2.32 neuron-sim-0.6 cuda-12 cuda-13",
         "rocm-gfx1250 rocm-gfx950 rocm-gfx942 rocm-gfx1250-triton pygpukit-cuda pygpukit-cpu",
         "triton-3.6 triton-3.7 triton-3.8 triton-3.9 fla compile-gfx1250-triton-3.6",
+        "liger-0.5.3 liger-0.6 liger-0.8",
         "compile-gfx1250 compile-gfx950 compile-gfx942 compile-sm90",
     ):
         assert set(family.split()) <= set(listed)
     default = [session["session"] for session in json.loads(project.nox("--list", "--json"))]
-    assert default == ["cpu", "trnsparse-0.4", "trnsparse-0.6", "triton-3.9"]
+    assert default == ["cpu", "trnsparse-0.4", "trnsparse-0.6", "triton-3.9", "liger-0.8"]
 
 
 @pytest.mark.parametrize("env", ["neuron-2.x", "rocm-gfx1250"])
