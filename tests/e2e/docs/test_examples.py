@@ -4,6 +4,7 @@ import re
 import sys
 from pathlib import Path
 
+from support.actions import GitHub
 from support.scratch import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
@@ -54,4 +55,25 @@ def test_kernel_test_prints_what_its_page_shows(project):
     write_example(project, "tests/test_norm.py")
     output = project.call(TOOLS / "pytest", "-k", "values-float32", code=1)
     (shown,) = (text for _, text in BLOCKS if "To keep the smallest case" in text)
+    # A float32 sum's last digits depend on the CPU.
+    shown, output = (re.sub(r"(\.\d{4})\d+", r"\1", text) for text in (shown, output))
     assert [line for line in shown.splitlines() if line not in output] == []
+
+
+def test_a_triton_project_gets_from_nothing_to_a_green_check(project, wheel):
+    for name in ("my_kernels.py", "tests/test_add.py"):
+        write_example(project, name)
+    project.write("ci/kernelgrid.txt", f"kernelgrid @ {wheel.as_uri()}")
+    project.kernelgrid("init")
+    write_example(project, "ci/matrix.toml")
+    project.nox(code=1)
+    (shown,) = (text for _, text in BLOCKS if text.startswith("add_kernel ("))
+    assert shown.strip() in project.results("tests", "triton-cpu")["test_add"]["message"]
+
+    mended = project.read("my_kernels.py").replace("(y + places)", "(y + places, inside)")
+    project.write("my_kernels.py", mended)
+    project.write(".gitignore", ".nox/\nreports/\n")
+    project.commit()
+    jobs = GitHub(project).run()
+    assert list(jobs) == ["plan", "triton-cpu", "merge"]
+    assert [job.log for job in jobs.values() if job.failed] == []

@@ -38,7 +38,8 @@ def test_toml_examples_load(tmp_path, text):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+    for target, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", prose):
         path = page.parent / target if target else page
         assert path.exists()
         if anchor:
