@@ -6,11 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch.nn.functional as F
-from benchmarks.real_bugs.ops import (
-    BATCH,
-    ROWS,
-    WIDTH,
-)
+from benchmarks.real_bugs.ops import BATCH, ROWS, WIDTH
 from fla.modules import activations
 from torch import Tensor
 

@@ -5,12 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import torch.nn.functional as F
-from benchmarks.real_bugs.ops import (
-    BATCH,
-    HEAD_SIZE,
-    HEADS,
-    TOKENS,
-)
+from benchmarks.real_bugs.ops import BATCH, HEAD_SIZE, HEADS, TOKENS
 from fla.ops.attn.parallel import parallel_attn
 from torch import Tensor
 

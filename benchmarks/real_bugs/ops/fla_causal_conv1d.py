@@ -5,11 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import torch.nn.functional as F
-from benchmarks.real_bugs.ops import (
-    BATCH,
-    HEAD_SIZE,
-    TOKENS,
-)
+from benchmarks.real_bugs.ops import BATCH, HEAD_SIZE, TOKENS
 from fla.modules.convolution import causal_conv1d
 from torch import Tensor
 

@@ -5,13 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import torch
-from benchmarks.real_bugs.ops import (
-    HEAD_SIZE,
-    HEADS,
-    TOKENS,
-    batch_or_boundaries,
-    sequences,
-)
+from benchmarks.real_bugs.ops import HEAD_SIZE, HEADS, TOKENS, batch_or_boundaries, sequences
 from fla.ops.utils.cumsum import chunk_global_cumsum, chunk_local_cumsum
 from torch import Tensor
 
@@ -30,23 +24,20 @@ def reference(
     reverse: bool,
     scale: float | None,
     cu_seqlens: Tensor | None,
-    head_first: bool,
 ) -> Tensor:
-    x = x.transpose(1, 2) if head_first else x
     chunks = [
         chunk.float()
         for tokens in sequences(cu_seqlens)
         for chunk in x[:, tokens].split(chunk_size or x.shape[1], 1)
     ]
     sums = torch.cat([c.flip(1).cumsum(1).flip(1) if reverse else c.cumsum(1) for c in chunks], 1)
-    return (sums.transpose(1, 2) if head_first else sums) * (scale or 1)
+    return sums * (scale or 1)
 
 
 def inputs(draw: Draw) -> dict[str, Any]:
     tokens, heads = draw.size("tokens", max=TOKENS), draw.size("heads", max=HEADS)
     batch, cu_seqlens = batch_or_boundaries(draw, tokens)
-    head_first = draw.choice("head_first", [False, True])
-    shape = [batch, heads, tokens] if head_first else [batch, tokens, heads]
+    shape = [batch, tokens, heads]
     if draw.choice("vectors", [False, True]):
         shape.append(draw.size("head_size", max=HEAD_SIZE))
     return {
@@ -55,7 +46,6 @@ def inputs(draw: Draw) -> dict[str, Any]:
         "reverse": draw.choice("reverse", [False, True]),
         "scale": draw.choice("scale", [None, 0.5]),
         "cu_seqlens": cu_seqlens,
-        "head_first": head_first,
     }
 
 

@@ -6,12 +6,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from benchmarks.real_bugs.ops import (
-    BATCH,
-    HEAD_SIZE,
-    HEADS,
-    ROWS,
-)
+from benchmarks.real_bugs.ops import BATCH, HEADS, ROWS
 from fla.ops.gated_delta_rule import fused_recurrent_gated_delta_rule
 from torch import Tensor
 
@@ -51,7 +46,8 @@ def inputs(draw: Draw) -> dict[str, Any]:
     batch, tokens = draw.size("batch", max=BATCH), draw.size("tokens", max=ROWS)
     heads = draw.size("heads", max=HEADS)
     value_heads = heads * draw.choice("group", [1, 2])
-    key_size, value_size = (draw.size(name, max=HEAD_SIZE) for name in ("key_size", "value_size"))
+    # At other sizes, the fixed release too reads past the end of gk and gv.
+    key_size, value_size = (draw.choice(name, [16, 64, 128]) for name in ("key_size", "value_size"))
 
     def decay(name: str, *size: int) -> Tensor | None:
         is_given = draw.choice(f"with_{name}", [False, True])

@@ -6,10 +6,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from benchmarks.real_bugs.ops import (
-    ROWS,
-    WIDTH,
-)
+from benchmarks.real_bugs.ops import ROWS, WIDTH
 from fla.modules.fused_norm_gate import layer_norm_gated, rms_norm_gated
 from torch import Tensor
 

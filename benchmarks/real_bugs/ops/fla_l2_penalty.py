@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from benchmarks.real_bugs.ops import (
-    BATCH,
-    ROWS,
-    VOCABULARY,
-)
+from benchmarks.real_bugs.ops import BATCH, ROWS, VOCABULARY
 from fla.modules.l2warp import l2_warp
 from torch import Tensor
 

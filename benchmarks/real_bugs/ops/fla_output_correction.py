@@ -4,12 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from benchmarks.real_bugs.ops import (
-    BATCH,
-    HEAD_SIZE,
-    HEADS,
-    ROWS,
-)
+from benchmarks.real_bugs.ops import BATCH, HEAD_SIZE, HEADS, ROWS
 from fla.ops.rwkv7.gate_output_correction import gate_output_correction
 from torch import Tensor
 

@@ -5,12 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import torch
-from benchmarks.real_bugs.ops import (
-    BATCH,
-    HEAD_SIZE,
-    HEADS,
-    TOKENS,
-)
+from benchmarks.real_bugs.ops import BATCH, HEAD_SIZE, HEADS, TOKENS
 from fla.modules.rotary import rotary_embedding
 from torch import Tensor
 

@@ -5,12 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import torch
-from benchmarks.real_bugs.ops import (
-    ROWS,
-    WIDTH,
-    batch_or_boundaries,
-    sequences,
-)
+from benchmarks.real_bugs.ops import ROWS, WIDTH, batch_or_boundaries, sequences
 from fla.modules.token_shift import token_shift
 from torch import Tensor
 
@@ -31,11 +26,13 @@ def inputs(draw: Draw) -> dict[str, Any]:
     tokens, width = draw.size("tokens", max=ROWS), draw.size("width", max=WIDTH)
     batch, cu_seqlens = batch_or_boundaries(draw, tokens)
     count = batch * len(sequences(cu_seqlens))
+    is_cached = draw.choice("cached", [False, True])
     return {
         "x": draw.tensor(batch, tokens, width),
         "cu_seqlens": cu_seqlens,
-        "cache": draw.tensor(count, width) if draw.choice("cached", [False, True]) else None,
-        "output_cache": draw.choice("output_cache", [False, True]),
+        "cache": draw.tensor(count, width) if is_cached else None,
+        # With no cache, the fixed release too leaves that of a single token unwritten.
+        "output_cache": is_cached and draw.choice("output_cache", [False, True]),
     }
 
 

@@ -6,12 +6,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from benchmarks.real_bugs.ops import (
-    IGNORED,
-    ROWS,
-    VOCABULARY,
-    labels,
-)
+from benchmarks.real_bugs.ops import IGNORED, ROWS, VOCABULARY, labels
 from liger_kernel.ops.cross_entropy import LigerCrossEntropyFunction
 from torch import Tensor
 

@@ -5,11 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import torch.nn.functional as F
-from benchmarks.real_bugs.ops import (
-    BATCH,
-    HEADS,
-    WIDTH,
-)
+from benchmarks.real_bugs.ops import BATCH, HEADS, WIDTH
 from liger_kernel.ops.group_norm import LigerGroupNormFunction
 from torch import Tensor
 

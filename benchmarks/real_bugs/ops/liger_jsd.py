@@ -6,12 +6,7 @@ import math
 from typing import Any
 
 import torch
-from benchmarks.real_bugs.ops import (
-    IGNORED,
-    ROWS,
-    VOCABULARY,
-    labels,
-)
+from benchmarks.real_bugs.ops import IGNORED, ROWS, VOCABULARY, labels
 from liger_kernel.ops.jsd import LigerJSDFunction
 from torch import Tensor
 

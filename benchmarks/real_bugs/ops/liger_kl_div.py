@@ -5,10 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import torch.nn.functional as F
-from benchmarks.real_bugs.ops import (
-    ROWS,
-    VOCABULARY,
-)
+from benchmarks.real_bugs.ops import ROWS, VOCABULARY
 from liger_kernel.ops.kl_div import LigerKLDivLossFunction
 from torch import Tensor
 

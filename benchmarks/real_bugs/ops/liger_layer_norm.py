@@ -5,10 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import torch.nn.functional as F
-from benchmarks.real_bugs.ops import (
-    ROWS,
-    WIDTH,
-)
+from benchmarks.real_bugs.ops import ROWS, WIDTH
 from liger_kernel.ops.layer_norm import LigerLayerNormFunction
 
 from kernelsuites import Draw, kernel_test

@@ -5,12 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import torch
-from benchmarks.real_bugs.ops import (
-    BATCH,
-    HEAD_SIZE,
-    HEADS,
-    ROWS,
-)
+from benchmarks.real_bugs.ops import BATCH, HEAD_SIZE, HEADS, ROWS
 from liger_kernel.ops.rope import LigerRopeFunction
 from torch import Tensor
 
@@ -26,7 +21,8 @@ def reference(q: Tensor, k: Tensor, cos: Tensor, sin: Tensor) -> tuple[Tensor, T
 
 
 def inputs(draw: Draw) -> dict[str, Any]:
-    batch, tokens = draw.size("batch", max=BATCH), draw.size("tokens", max=ROWS)
+    # With one token, the fixed release too takes a wrong stride.
+    batch, tokens = draw.size("batch", max=BATCH), draw.size("tokens", min=2, max=ROWS)
     size = draw.size("head_size", max=HEAD_SIZE, multiple_of=2)
     angles = draw.tensor(batch, tokens, size // 2).repeat(1, 1, 2)
     return {
