@@ -66,10 +66,10 @@ def _patterns(output: Tensor, reference: Tensor, wrong: Tensor, axes: list[str])
     for name, test in (("NaN", torch.isnan), ("infinite", torch.isinf)):
         unexpected = int((test(output) & ~test(reference)).sum())
         if unexpected:
-            yield f"{unexpected} elements are {name}"
+            yield f"1 element is {name}" if unexpected == 1 else f"{unexpected} elements are {name}"
         missing = int((test(reference) & ~test(output)).sum())
         if missing:
-            yield f"{missing} elements should be {name}"
+            yield f"{missing} element{'s' if missing > 1 else ''} should be {name}"
     if not output.any():
         yield "everything is zero"
         return
@@ -96,7 +96,8 @@ def _error_shape(output: Tensor, reference: Tensor, axes: list[str]) -> str:
         return ""
     rest = 0.3 * error.norm()
     gain = float((output * reference).sum() / reference.square().sum())
-    if (output - gain * reference).norm() < rest:
+    # An output that is mostly zeros is near the reference times 0, but is no scaling of it.
+    if (output - gain * reference).norm() < min(rest, 0.3 * output.norm()):
         digits = max(2, 1 - math.floor(math.log10(abs(gain - 1))))
         return f"everything is scaled by {gain:.{digits}f}"
     if (error - error.mean()).norm() < rest:

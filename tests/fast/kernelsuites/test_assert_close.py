@@ -40,7 +40,7 @@ def test_a_kernel_may_round_less_than_pytorch_but_not_much_more(x):
         ("y[:, 3] += y[:, 2]", "row 3 only"),
         ("y[:] = 0", "everything is zero"),
         ("y[1, 2, :5] = torch.nan", "5 elements are NaN"),
-        ("y[1, 2, 3] = -torch.inf", "1 elements are infinite"),
+        ("y[1, 2, 3] = -torch.inf", "1 element is infinite"),
         ("y[7, 1, 9] = 50", "at axis-0 slice 7, row 1, column 9: got 50, expected "),
     ],
 )
