@@ -19,6 +19,7 @@ from kernelsuites.engine.user.case import VALUES, BadUse, Case
 
 DEFAULT_MAX = 260  # past a tile of 256, and still quick in an interpreter
 _TYPICAL_SIZES = (13, 37, 19, 11, 23, 7)  # all different, so that two axes cannot be mixed up
+_SHORT_SIZES = (5, 3, 2)  # in their place, on axes whose `max` is lower
 
 Option = TypeVar("Option")
 
@@ -142,6 +143,9 @@ class Draw:
             return axis.options[0]
         earlier = sum(other.is_size for other in self.axes.values())
         size = _TYPICAL_SIZES[earlier % len(_TYPICAL_SIZES)]
+        if size > axis.options[-1]:
+            taken = [self.picks[name] for name, other in self.axes.items() if other.is_size]
+            return next((n for n in _SHORT_SIZES if n in axis.options and n not in taken), size)
         return max(size, axis.options.start + 2 * axis.options.step)
 
 
