@@ -18,6 +18,7 @@ from kernelsuites.engine.user.subject import Subject
 _MOST_TRIES = 200
 _MOST_SECONDS = 30  # a device may compile anew for each size
 _MOST_STEPS = 8
+_OTHER_DRAWS = 8
 _GLARING = 30  # times the error budget
 
 
@@ -34,8 +35,9 @@ class Shrinker:
         self._simplify()
         self._shrink_picks()
         for _ in range(_MOST_STEPS):  # Hypothesis may have stopped short
-            smaller = [self.stepped(axis, -1) for axis in self.sample().axes.values()]
-            if not any(self._adopt(case) for case in smaller if case):
+            steps = (self.stepped(axis, -1) for axis in self.sample().axes.values())
+            smaller = [case for case in steps if case]
+            if not any(map(self._adopt, smaller)) and not any(map(self._adopt_redrawn, smaller)):
                 break
         self._simplify()
         for seed in range(1, _MOST_STEPS):  # by bad luck, a gross fault may look like rounding
@@ -101,6 +103,14 @@ class Shrinker:
             return False
         self.case, self.outcome = sample(self.subject, case).case, outcome
         return True
+
+    def _adopt_redrawn(self, case: Case) -> bool:
+        """A case may pass by the luck of its draw, as when no index has the value that matters."""
+        glaring = min(_GLARING, self.outcome.judgement.used / 2)
+        return any(
+            time.monotonic() < self._deadline and self._adopt(replace(case, seed=seed), glaring)
+            for seed in range(_OTHER_DRAWS)
+        )
 
     def _outcome(self, case: Case) -> Outcome:
         if str(case) not in self._tried:
