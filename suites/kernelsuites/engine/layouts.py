@@ -11,6 +11,8 @@ Geometry = tuple[list[int], int]
 
 CONTIGUOUS = "contiguous"
 HUGE_STRIDE = "huge-stride"
+HUGE_PITCH = "huge-pitch"
+FAR_APART = (HUGE_STRIDE, HUGE_PITCH)  # these span gigabytes
 INT32_RANGE = 1 << 31
 
 
@@ -79,8 +81,20 @@ def _huge_stride(x: Tensor) -> Geometry:
     if axis is None:
         return _as_given(x)
     strides = _dense([1 if other == axis else size for other, size in enumerate(x.shape)])
-    strides[axis] = 64 * math.ceil(INT32_RANGE / (x.shape[axis] - 1) / 64)  # aligned, like a row
+    strides[axis] = _stride_past_int32(x.shape[axis])
     return strides, 0
+
+
+def _huge_pitch(x: Tensor) -> Geometry:
+    """The same with all rows evenly spaced, so that a wrapper can merge their axes with no copy."""
+    rows = math.prod(x.shape[:-1])
+    if x.ndim < 3 or rows < 3:  # for a matrix, this is huge-stride
+        return _as_given(x)
+    return _dense([*x.shape[:-1], max(x.shape[-1], _stride_past_int32(rows))]), 0
+
+
+def _stride_past_int32(slices: int) -> int:
+    return 64 * math.ceil(INT32_RANGE / (slices - 1) / 64)  # aligned, like a row
 
 
 LAYOUTS: dict[str, Callable[[Tensor], Geometry]] = {
@@ -94,6 +108,7 @@ LAYOUTS: dict[str, Callable[[Tensor], Geometry]] = {
     "expanded": _expanded,
     "broadcast": _broadcast,
     HUGE_STRIDE: _huge_stride,
+    HUGE_PITCH: _huge_pitch,
 }
 REPEATING = ("expanded", "broadcast")  # these can hold only values that repeat
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -103,6 +104,8 @@ def far_apart(like: Tensor, strides: Sequence[int]) -> Tensor:
         pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
     except OSError as error:
         raise Unsupported(f"cannot map {size >> 30} GiB of addresses: {error.strerror}") from None
+    with contextlib.suppress(AttributeError, OSError):  # where there are no huge pages
+        pages.madvise(mmap.MADV_NOHUGEPAGE)  # or each row that is touched could take 2 MiB
     return _view(torch.frombuffer(pages, dtype=torch.uint8)[before:], like, strides, 0)
 
 

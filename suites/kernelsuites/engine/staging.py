@@ -12,13 +12,21 @@ from torch import Tensor
 from kernelgrid import Unsupported
 from kernelsuites.engine import layouts, memory, trees
 from kernelsuites.engine.calls import Call, Kernel
-from kernelsuites.engine.layouts import CONTIGUOUS, HUGE_STRIDE
+from kernelsuites.engine.layouts import CONTIGUOUS, FAR_APART
 from kernelsuites.engine.memory import Block, Fill, GuardedAllocator
 from kernelsuites.engine.trees import Path
 
 
 class Trespass(AssertionError):
     """A kernel wrote to memory that is not its own."""
+
+
+class InputModified(Trespass):
+    """A kernel changed a tensor in `argument`, which it was only to read."""
+
+    def __init__(self, name: str, argument: object) -> None:
+        super().__init__(f"the kernel modified its input {name}")
+        self.argument = argument
 
 
 class Staging:
@@ -67,7 +75,7 @@ class Staging:
         for path, given in self._given.by_path.items():
             is_its_own = path[0] in self.kernel.inplace
             if not is_its_own and not same_bits(given, self._placed[path].detach().cpu()):
-                raise Trespass(f"the kernel modified its input {self._given.name_of(path)}")
+                raise InputModified(self._given.name_of(path), path[0])
         return result
 
     def fetch(self, outputs: Mapping[str, Any]) -> dict[str, Any]:
@@ -88,7 +96,7 @@ class Staging:
         if x.layout != torch.strided or not x.numel() or (layout == CONTIGUOUS and not self._fill):
             return x.to(device, copy=True)
         strides, offset = layouts.geometry(x, layout)
-        if layout == HUGE_STRIDE and layouts.changes(x, layout):
+        if layout in FAR_APART and layouts.changes(x, layout):
             if torch.device(device).type != "cpu":
                 raise Unsupported(f"the layout {layout} would take gigabytes on {device}")
             return _copy_into(memory.far_apart(x, strides), x)

@@ -150,9 +150,82 @@ def test_each_layout_reaches_the_kernel(try_id):
         ((72, 18, 2), 8),
         ((0, 5, 1), 0),
         ((1 << 30, 5, 1), 0),
+        ((4 * 195225792, 195225792, 1), 0),
     }
     limited = seen_by_the_kernel(try_id, {"x": "3 4 5"}, "layouts-float32", layouts=["offset"])
     assert {x.storage_offset() for x in limited} == {1}
+
+
+def test_the_layouts_of_one_input_can_be_limited_as_the_failure_says(try_id):
+    def add(x, y):
+        strides_of_x.add(x.stride())
+        return x + y + (not y.is_contiguous())
+
+    strides_of_x = set()
+    parts = (add, lambda x, y: x + y, {"x": "3 4", "y": "3 4"})
+    message = try_id(kernel_test(*parts), "layouts-float32")
+    layouts = ast.literal_eval(re.search(r"layouts=(.*)\.", message)[1])
+    assert layouts == {"y": ["contiguous"]}
+    strides_of_x.clear()
+    assert try_id(kernel_test(*parts, layouts=layouts), "layouts-float32") == "passed"
+    assert {(8, 1), (1, 3)} <= strides_of_x
+
+
+def test_the_layouts_of_upstream_gradients_can_be_limited(try_id):
+    def kernel(x):
+        y = 2 * x
+        y.register_hook(lambda gradient: gradient + (not gradient.is_contiguous()))
+        return y
+
+    name = "gradients-float32"
+    assert "grad_output in the layout" in try_id(
+        kernel_test(kernel, double, MATRIX, grad="x"), name
+    )
+    limited = kernel_test(kernel, double, MATRIX, grad="x", layouts={"grad_output": "contiguous"})
+    assert try_id(limited, name) == "passed"
+
+
+def test_int32_offsets_are_seen_behind_a_wrapper_that_merges_axes(try_id):
+    def kernel(x):
+        rows = x.reshape(-1, x.shape[-1])  # a copy, unless the rows are evenly spaced
+        return stored(2 * load(rows, offsets(rows).int().long()), x.dtype).view(x.shape)
+
+    def inputs(draw):
+        return {"x": draw.tensor(draw.size("batch", min=2), draw.size("tokens", min=2), 8)}
+
+    assert "x in the layout 'huge-pitch'" in try_id(
+        kernel_test(kernel, double, inputs), "layouts-float32"
+    )
+
+
+def test_short_axes_get_different_sizes_in_the_typical_case(try_id):
+    def inputs(draw):
+        sizes = draw.size("batch", max=4), draw.size("heads", max=4), draw.size("tokens", max=8)
+        return {"x": draw.tensor(*sizes)}
+
+    seen = seen_by_the_kernel(try_id, inputs, cases=[{}], examples=0)
+    assert seen[0].shape == (3, 2, 5)
+
+
+def test_a_size_is_not_blamed_for_the_luck_of_a_draw(try_id):
+    def inputs(draw):
+        rows = draw.size("rows")
+        return {"x": draw.tensor(rows), "skip": draw.integers(rows, high=2)}
+
+    for rare in (0, 1):  # whichever the first row does not draw
+        kernel = lambda x, skip, rare=rare: x + (skip == rare)  # noqa: E731
+        message = try_id(kernel_test(kernel, lambda x, skip: x + 0, inputs), "values-float32")
+        assert "cases=[{'rows': 1" in message
+        assert "passes" not in message
+
+
+def test_an_output_that_is_mostly_zeros_is_not_called_scaled(try_id):
+    def kernel(x):
+        return x.roll(1, -1) * (torch.arange(64) == 0)
+
+    message = try_id(kernel_test(kernel, lambda x: x + 0, {"x": "1 64"}), "values-float32")
+    assert "columns 1 to 63 are zero" in message
+    assert "scaled" not in message
 
 
 def test_the_strides_that_inputs_chose_are_kept(try_id):
@@ -243,6 +316,7 @@ def test_an_upstream_gradient_may_be_overwritten_only_if_that_is_declared(try_id
     parts = (lambda x: Square.apply(x), lambda x: x * x, MATRIX)
     message = try_id(kernel_test(*parts, grad="x"), "gradients-float32")
     assert "modified its input grad_output['output']" in message
+    assert "add 'grad_output' to `inplace`" in message
     declared = kernel_test(*parts, grad="x", inplace="grad_output")
     assert try_id(declared, "gradients-float32") == "passed"
     assert try_id(declared, "state-float32").startswith("gradient of x: ")
@@ -337,6 +411,8 @@ def test_a_dead_device_is_not_shrunk_on(try_id, monkeypatch):
         ({"dtypes": ["fp16"]}, "'fp16' is not a floating-point dtype"),
         ({"dtypes": []}, "dtypes is empty"),
         ({"layouts": ["pitched"]}, "there is no layout 'pitched'"),
+        ({"layouts": {"x": ["pitched"]}}, "there is no layout 'pitched'"),
+        ({"layouts": {"y": ["pitch"]}}, "layouts names 'y', which is not an input"),
         ({"precision": "tf19"}, "'tf19' is not a precision"),
         ({"examples": -1}, "examples is -1"),
         ({"cases": [(3, 4)]}, "Name its sizes"),

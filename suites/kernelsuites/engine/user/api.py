@@ -17,7 +17,7 @@ from kernelgrid import Unsupported
 from kernelgrid.model.facts import begin_notebook, notebook
 from kernelsuites.engine.calls import Kernel, wait_for
 from kernelsuites.engine.cases import DTYPES, dtype_name
-from kernelsuites.engine.layouts import CONTIGUOUS, LAYOUTS, checked_layouts
+from kernelsuites.engine.layouts import CONTIGUOUS
 from kernelsuites.engine.precision import Precision
 from kernelsuites.engine.user import checks, options, running
 from kernelsuites.engine.user.case import BadUse, Case
@@ -44,7 +44,7 @@ def kernel_test(
     grad: Iterable[str] = (),
     inplace: Iterable[str] = (),
     device: str | torch.device | None = None,
-    layouts: Iterable[str] | None = None,
+    layouts: Iterable[str] | Mapping[str, Iterable[str]] | None = None,
     precision: Precision | Mapping[Any, Precision] | None = None,
     examples: int = 20,
     configs: int = 16,
@@ -64,7 +64,7 @@ def kernel_test(
         grad: The inputs whose gradients are checked.
         inplace: The inputs that the kernel may overwrite; "grad_output" for upstream gradients.
         device: Where the kernel gets its inputs. By default the column's device, or the CPU.
-        layouts: The only layouts that the kernel takes. By default, all.
+        layouts: The only layouts that the kernel takes, or a dict of those for some inputs.
         precision: What the kernel rounds to inside, such as "tf32"; or one for each dtype.
         examples: How many random cases to try, besides those that are always tried.
         configs: How many of a Triton autotuner's configurations to try, at most.
@@ -73,15 +73,15 @@ def kernel_test(
     """
     __tracebackhide__ = True
     grad, inplace = options.one_or_more(grad), options.one_or_more(inplace)
+    allowed, by_input = options.read_layouts(layouts)
     for name, function in (("kernel", kernel), ("reference", reference)):
         _check_function(name, function, inputs)
     if isinstance(inputs, Mapping):
-        check_names(list(inputs), grad, inplace)
+        check_names(list(inputs), grad, inplace, by_input)
         inputs = from_short_form(inputs)
     elif not callable(inputs):
         raise BadUse("inputs must be a function of `draw`, or a dict such as {'x': 'rows width'}")
     tested = options.read_dtypes(dtypes)
-    allowed = checked_layouts(LAYOUTS if layouts is None else layouts)
     units = options.read_precision(precision, tested)
     examples = options.read_count("examples", examples)
     configs = options.read_count("configs", configs)
@@ -94,7 +94,7 @@ def kernel_test(
         described = Kernel(
             kernel, where, units.get(dtype, 0), synchronize=wait, inplace=inplace, layouts=allowed
         )
-        subject = Subject(described, reference, inputs, dtype, grad)
+        subject = Subject(described, reference, inputs, dtype, grad, by_input)
         return subject, Plan(subject, kept, count, seed)
 
     def run(check: str | Case, dtype: torch.dtype, request: pytest.FixtureRequest) -> None:

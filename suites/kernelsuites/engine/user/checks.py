@@ -55,7 +55,7 @@ class Attempt:
         call = subject.call_for(case)
         with on_the_cpu():
             self._passes, call = prepare(subject.reference, call, grad, kernel, case.seed)
-        self._layouts = layouts_of(case, call.by_path, kernel)
+        self._layouts = layouts_of(case, call.by_path, subject)
         tensors = call.by_path
         self._call = call.with_tensors(
             {path: layouts.values_in(tensors[path], name) for path, name in self._layouts.items()}

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kernelsuites.engine import memory
-from kernelsuites.engine.layouts import CONTIGUOUS, HUGE_STRIDE
+from kernelsuites.engine.layouts import CONTIGUOUS, FAR_APART
+from kernelsuites.engine.staging import InputModified
 from kernelsuites.engine.user.case import NORMAL, VALUES
 from kernelsuites.engine.user.checks import Attempt, Outcome
 from kernelsuites.engine.user.shrinking import Shrinker
@@ -23,6 +24,8 @@ def what_matters(shrunk: Shrinker) -> Iterator[str]:
     yield from _about_values(shrunk)
     yield from _about_layout(shrunk)
     yield from _about_config(shrunk)
+    if isinstance(error := shrunk.outcome.error, InputModified):
+        yield f"If it may do that, add {error.argument!r} to `inplace`."
     if shrunk.outcome.fault == "values" and (cause := _hidden_cause(shrunk, after_another)):
         yield cause
 
@@ -58,10 +61,12 @@ def _about_values(shrunk: Shrinker) -> Iterator[str]:
 def _about_layout(shrunk: Shrinker) -> Iterator[str]:
     case = shrunk.case
     if case.layout != CONTIGUOUS and shrunk.passes(replace(case, layout=CONTIGUOUS, only="")):
-        note = ", whose offsets need int64" if case.layout == HUGE_STRIDE else ""
+        note = ", whose offsets need int64" if case.layout in FAR_APART else ""
+        limit = {case.only: [CONTIGUOUS]} if case.only else [CONTIGUOUS]
         yield (
             f"It fails with {case.only or 'its inputs'} in the layout {case.layout!r}{note}, and "
-            "passes with contiguous tensors. If it need not take that, limit `layouts`."
+            "passes with contiguous tensors. If it need not take that, limit `layouts`, "
+            f"as with layouts={limit}."
         )
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 import torch
 
+from kernelsuites.engine.layouts import LAYOUTS, checked_layouts
 from kernelsuites.engine.precision import TF32, Precision, unit_of
 from kernelsuites.engine.user.case import BadUse, Case
 from kernelsuites.engine.user.drawing import float_dtype
@@ -31,6 +32,13 @@ def read_dtypes(dtypes: Any) -> list[torch.dtype]:
 
 def read_cases(entries: Any) -> list[Case]:
     return [Case.parse(entry) for entry in one_or_more(entries)]
+
+
+def read_layouts(layouts: Any) -> tuple[tuple[str, ...], dict[str, tuple[str, ...]]]:
+    """Return the layouts that the kernel takes, and those of each input that takes fewer."""
+    if isinstance(layouts, Mapping):
+        return tuple(LAYOUTS), {name: checked_layouts(some) for name, some in layouts.items()}
+    return checked_layouts(LAYOUTS if layouts is None else layouts), {}
 
 
 def read_precision(

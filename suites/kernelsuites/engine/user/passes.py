@@ -16,6 +16,7 @@ from kernelsuites.engine.calls import Call, Kernel
 from kernelsuites.engine.expectation import Named, named_outputs, run_reference
 from kernelsuites.engine.judging import Malformed
 from kernelsuites.engine.user.case import UPSTREAM, BadUse, Case
+from kernelsuites.engine.user.subject import Subject
 
 
 def _is_float(leaf: Any) -> bool:
@@ -23,17 +24,18 @@ def _is_float(leaf: Any) -> bool:
 
 
 def layouts_of(
-    case: Case, tensors: Mapping[trees.Path, Tensor], kernel: Kernel
+    case: Case, tensors: Mapping[trees.Path, Tensor], subject: Subject
 ) -> dict[trees.Path, str]:
     """Return the layout of each tensor that the case lays out in another way."""
 
     def applies(name: str, x: Tensor) -> bool:
-        if case.only not in ("", name) or not layouts.changes(x, case.layout):
+        is_chosen = case.only in ("", name) and subject.takes(name, case.layout)
+        if not is_chosen or not layouts.changes(x, case.layout):
             return False
         if case.layout not in layouts.REPEATING or name == UPSTREAM:
             return True
         # Repeated indices may be invalid, and an expanded tensor cannot be written.
-        return case.layout == "expanded" and _is_float(x) and name not in kernel.inplace
+        return case.layout == "expanded" and _is_float(x) and name not in subject.kernel.inplace
 
     return {path: case.layout for path, x in tensors.items() if applies(path[0], x)}
 

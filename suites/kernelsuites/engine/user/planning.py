@@ -49,7 +49,8 @@ class Plan:
 
     def gradients(self) -> list[Case]:
         kept = [case for case in self._kept if case.layout != CONTIGUOUS]
-        upstream = [replace(self._typical.case, layout=name, only=UPSTREAM) for name in self._odd]
+        taken = [name for name in self._odd if self._subject.takes(UPSTREAM, name)]
+        upstream = [replace(self._typical.case, layout=name, only=UPSTREAM) for name in taken]
         all_inputs = self._laid_out(self._typical, self._odd)
         return _distinct([*kept, *self._essential, *self._some(2), *upstream, *all_inputs])
 
@@ -196,7 +197,7 @@ class Plan:
     def _laid_out(self, one: Sample, names: Iterable[str], only: str = "") -> list[Case]:
         """Return the case in each of these layouts that makes a difference to it."""
         cases = (replace(one.case, layout=name, only=only) for name in names)
-        return [case for case in cases if layouts_of(case, one.forms, self._subject.kernel)]
+        return [case for case in cases if layouts_of(case, one.forms, self._subject)]
 
     def _check_names(self) -> None:
         names = list(dict.fromkeys(name for one in self._seen for name in one.names))
@@ -206,15 +207,22 @@ class Plan:
             for path, x in one.forms.items()
             if x.is_floating_point() or x.is_complex()
         }
-        check_names(names, self._subject.grad, self._subject.kernel.inplace)
-        for name in set(self._subject.grad) - floats:
+        subject = self._subject
+        check_names(names, subject.grad, subject.kernel.inplace, subject.layouts_by_input)
+        for name in set(subject.grad) - floats:
             raise BadUse(
                 f"grad names {name!r}, which is not a floating-point tensor. Leave it out."
             )
 
 
-def check_names(inputs: Sequence[str], grad: Iterable[str], inplace: Iterable[str]) -> None:
-    for option, names, known in (("grad", grad, inputs), ("inplace", inplace, [*inputs, UPSTREAM])):
+def check_names(
+    inputs: Sequence[str], grad: Iterable[str], inplace: Iterable[str], laid_out: Iterable[str]
+) -> None:
+    for option, names, known in (
+        ("grad", grad, inputs),
+        ("inplace", inplace, [*inputs, UPSTREAM]),
+        ("layouts", laid_out, [*inputs, UPSTREAM]),
+    ):
         for name in names:
             if name not in known:
                 raise BadUse(

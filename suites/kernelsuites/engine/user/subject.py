@@ -22,6 +22,11 @@ class Subject:
     inputs: Callable[[Draw], Mapping[str, Any]]
     dtype: torch.dtype
     grad: tuple[str, ...]
+    layouts_by_input: Mapping[str, tuple[str, ...]]  # for those that take fewer than the kernel
+
+    def takes(self, name: str, layout: str) -> bool:
+        """Tell whether that input has no limit of its own against `layout`."""
+        return layout in self.layouts_by_input.get(name, [layout])
 
     def call_for(self, case: Case, draw: Draw | None = None) -> Call:
         """Make the inputs of `case`, on the CPU."""
