@@ -7,7 +7,7 @@ from benchmarks.audit import softmax
 from benchmarks.audit.subjects import Switch, dot, rounded, store, subjects
 from torch import Tensor
 
-from kernelrefs.sparse import expand_mask
+from kernelrefs.sparse import expand_mask, taking_part
 from kernelsuites import sparse
 
 
@@ -65,6 +65,8 @@ def attention(
 def backward(how: Switch, *tensors: Tensor, block_size: int, scale: float) -> list[Tensor]:
     dtype, visible = tensors[0].dtype, _visible(how, tensors[3], block_size, len(tensors[0]))
     q, k, v, _, grad = (x.float() for x in tensors)
+    queries, keys = taking_part(visible, grad)
+    q, grad, k, v, visible = q[queries], grad[queries], k[keys], v[keys], visible[queries][:, keys]
     out, lse = softmax.attend(how, q, k, v, visible, scale)
     weights = (q @ k.T * scale - lse[:, None]).exp()
     weights = weights * visible if how("masks by multiplying") else weights.where(visible, 0)
@@ -84,8 +86,11 @@ def backward(how: Switch, *tensors: Tensor, block_size: int, scale: float) -> li
     dq = product(grad_scores, k, "dq") * (1 if how("dq not scaled") else scale)
     dk = grad_scores.T @ q * (q.shape[1] ** -0.5 if how("dk with the default scale") else scale)
     if how("dv misses the last partial block of queries"):
-        weights[len(q) // block_size * block_size :] = 0
-    return [store(how, x, dtype) for x in (dq, dk, product(weights.T, grad, "dv"))]
+        weights[queries.nonzero()[:, 0] >= len(queries) // block_size * block_size] = 0
+    gradients = [torch.zeros(x.shape) for x in tensors[:3]]
+    gradients[0][queries], gradients[1][keys] = dq, dk
+    gradients[2][keys] = product(weights.T, grad, "dv")
+    return [store(how, x, dtype) for x in gradients]
 
 
 SUBJECTS = [

@@ -37,7 +37,8 @@ def block_sparse_attention(
     q: Tensor, k: Tensor, v: Tensor, block_mask: Tensor, *, block_size: int, scale: float
 ) -> Tensor:
     """Attend within the blocks of `block_mask`. A query that sees no key gives zeros."""
-    return matmul(softmax(_scores(q, k, block_mask, block_size, scale))[0], v)
+    mask = expand_mask(block_mask, block_size, len(q))
+    return matmul(softmax(_scores(q, k, mask, scale))[0], v)
 
 
 def block_sparse_attention_backward(
@@ -51,16 +52,36 @@ def block_sparse_attention_backward(
     scale: float,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Return the gradients of q, k and v."""
+    mask = expand_mask(block_mask, block_size, len(q))
+    queries, keys = taking_part(mask, grad_out)
+    dq, dk, dv = (x.new_zeros(x.shape) for x in (q, k, v))
+    dq[queries], dk[keys], dv[keys] = _gradients(
+        q[queries], k[keys], v[keys], mask[queries][:, keys], grad_out[queries], scale
+    )
+    return dq, dk, dv
+
+
+def taking_part(mask: Tensor, grad_out: Tensor) -> tuple[Tensor, Tensor]:
+    """Mark the queries that have a gradient, and the keys that they see. Others only cost time."""
+    queries = (grad_out != 0).any(1)
+    keys = mask[queries].any(0)
+    keys[0] = True  # a softmax needs at least one column
+    return queries, keys
+
+
+def _gradients(
+    q: Tensor, k: Tensor, v: Tensor, mask: Tensor, grad_out: Tensor, scale: float
+) -> tuple[Tensor, Tensor, Tensor]:
     # A library may hold the scale in the inputs' dtype. That one rounding scales all of dq and dk.
     scale = float(torch.tensor(scale, dtype=q.dtype))
     # A softmax in separate steps, whose weights do not quite sum to 1. Gradients feel that.
-    scores = _scores(q, k, block_mask, block_size, scale)
+    scores = _scores(q, k, mask, scale)
     powers = (scores - scores.amax(-1, keepdim=True).nan_to_num(neginf=0)).exp()
     weights = powers / wide(powers).sum(-1, keepdim=True).to(q.dtype).clamp(min=1)
     # From the rounded output, as tiled kernels must, having no whole row of weights at hand.
     delta = wide(grad_out * matmul(weights, v)).sum(-1, keepdim=True).to(q.dtype)
     if q.dtype == torch.float32:  # only there are the weights stored as finely as the scores
-        weights = _recomputed(scores, _scores(q * (scale * _LOG2_E), k, block_mask, block_size, 1))
+        weights = _recomputed(scores, _scores(q * (scale * _LOG2_E), k, mask, 1))
     grad_scores = weights * (matmul(grad_out, v.T) - delta)
     dq = matmul(grad_scores, k) * scale
     dk = matmul(grad_scores.T, q) * scale
@@ -68,8 +89,8 @@ def block_sparse_attention_backward(
     return dq, dk, dv
 
 
-def _scores(q: Tensor, k: Tensor, block_mask: Tensor, block_size: int, scale: float) -> Tensor:
-    return (matmul(q, k.T) * scale).where(expand_mask(block_mask, block_size, len(q)), -torch.inf)
+def _scores(q: Tensor, k: Tensor, mask: Tensor, scale: float) -> Tensor:
+    return (matmul(q, k.T) * scale).where(mask, -torch.inf)
 
 
 def _recomputed(scores: Tensor, base_2_scores: Tensor) -> Tensor:
