@@ -34,6 +34,14 @@ from kernelgrid.environments.venv import Venv
 sessions.register("ci/matrix.toml")
 
 
+@nox.session(name="aiter-sim", python=False, default=False)
+def aiter_sim(session: nox.Session) -> None:
+    """Run aiter's own Triton kernels in the interpreter, posing as each chip."""
+    for name in config.load(config.DEFAULT_PATH, Path.cwd()).envs:
+        if name.startswith("aiter-sim-"):
+            session.notify(name, session.posargs)
+
+
 def install_tools(session: nox.Session) -> str:
     """Install the `cpu` environment's packages, this project and its tools. Returns their bin/."""
     groups = nox.project.dependency_groups(nox.project.load_toml("pyproject.toml"), "dev")

@@ -1,4 +1,4 @@
-"""AMD's aiter: add + RMSNorm, the gates, packed attention, and the recurrent delta rule."""
+"""AMD's aiter on a GPU. The Triton kernels among these are called as in `aiter_sim`."""
 
 from __future__ import annotations
 
@@ -10,19 +10,32 @@ from aiter.jit.utils.chip_info import get_gfx_runtime
 from torch import Tensor
 
 from kernelgrid import Unsupported
-from kernelsuites.backends.recurrent import both_conventions
+from kernelsuites.backends.aiter_calls import (
+    need_contiguous,
+    need_half_precision,
+    need_same_strides,
+    need_the_chips_format,
+)
+from kernelsuites.backends.aiter_layers import causal_conv1d as causal_conv1d
+from kernelsuites.backends.aiter_layers import gated_delta_rule as gated_delta_rule
+from kernelsuites.backends.aiter_layers import layer_norm as layer_norm
+from kernelsuites.backends.aiter_layers import layer_norm_backward as layer_norm_backward
+from kernelsuites.backends.aiter_layers import rms_norm as rms_norm
+from kernelsuites.backends.aiter_layers import rms_norm_backward as rms_norm_backward
+from kernelsuites.backends.aiter_layers import rope as rope
+from kernelsuites.backends.aiter_layers import rope_backward as rope_backward
+from kernelsuites.backends.aiter_serving import paged_attention as paged_attention
+from kernelsuites.backends.aiter_serving import quantize_dynamic as quantize_dynamic
+from kernelsuites.backends.aiter_serving import quantize_static as quantize_static
+from kernelsuites.backends.aiter_serving import scaled_matmul as scaled_matmul
 
 DEVICE = "cuda"
+KEYLESS_ROWS_UNDEFINED = ["paged_attention"]
 _NONCAUSAL_KEYS = 256
 
 
-def _need_half_precision(x: Tensor) -> None:
-    if x.dtype == torch.float32:
-        raise Unsupported("aiter has this op in float16 and bfloat16 only")
-
-
 def rmsnorm_residual(x: Tensor, residual: Tensor, gamma: Tensor, *, eps: float) -> Tensor:
-    _need_half_precision(x)
+    need_half_precision(x.dtype)
     x, residual, gamma = (tensor.contiguous() for tensor in (x, residual, gamma))
     out, total = torch.empty_like(x), torch.empty_like(x)
     aiter.rmsnorm2d_fwd_with_add(out, x, residual, total, gamma, eps)
@@ -62,7 +75,7 @@ def varlen_attention(
 ) -> tuple[Tensor, Tensor]:
     """Call the public entry point, whose lse is documented as (heads, tokens)."""
     q, k, v, cu_q, cu_k = (x.contiguous() for x in inputs)
-    _need_half_precision(q)
+    need_half_precision(q.dtype)
     if get_gfx_runtime() == "gfx1250":
         need_assembly_kernel(q, cu_k, causal, sink)
     longest = (int(offsets.diff().max()) for offsets in (cu_q, cu_k))
@@ -88,8 +101,24 @@ def varlen_attention_asm(
     return out, lse.squeeze(-1)
 
 
-def gated_delta_rule(*inputs: Tensor, decay_first: bool) -> tuple[Tensor, Tensor]:
-    # Late, so that a Triton that breaks this module costs only this row.
-    from aiter.ops.triton.gated_delta_net.gated_delta_rule import fused_recurrent_gated_delta_rule
-
-    return both_conventions(fused_recurrent_gated_delta_rule)(*inputs, decay_first=decay_first)
+def write_kv_cache(
+    k: Tensor,
+    v: Tensor,
+    slots: Tensor,
+    *,
+    k_cache: Tensor,
+    v_cache: Tensor,
+    k_scale: Tensor | None,
+    v_scale: Tensor | None,
+) -> None:
+    """Call the HIP kernel. It takes only the first axis's strides, and always reads the scales."""
+    if not hasattr(aiter, "reshape_and_cache_flash"):
+        raise Unsupported("this release of aiter has no reshape_and_cache_flash")
+    need_contiguous(k[0], v[0], k_cache[0], slots)
+    need_same_strides(k_cache, v_cache)
+    if k_scale is None or v_scale is None:
+        kind, scales = "auto", [k.new_ones(1, dtype=torch.float32)] * 2
+    else:
+        need_the_chips_format(k_cache.dtype)
+        kind, scales = "fp8", [k_scale, v_scale]
+    aiter.reshape_and_cache_flash(k, v, k_cache, v_cache, slots, kind, *scales)

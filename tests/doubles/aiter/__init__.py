@@ -41,6 +41,22 @@ def gelu_tanh_and_mul(out, input):
     out.copy_(pytorch.geglu(*both.chunk(2, -1)))
 
 
+def reshape_and_cache_flash(
+    key, value, key_cache, value_cache, slot_mapping, kv_cache_dtype, k_scale, v_scale
+):
+    """Only the first axis of each tensor may have a stride of its own."""
+    tensors = key, value, key_cache, value_cache
+    assert all(type(x) is OnDevice and x[0].is_contiguous() for x in tensors)
+    assert key_cache.stride(0) == value_cache.stride(0)
+    assert kv_cache_dtype == ("auto" if key_cache.dtype == key.dtype else "fp8")
+    slots, *scales = on_host(slot_mapping, k_scale, v_scale)
+    k_scale, v_scale = scales if kv_cache_dtype == "fp8" else (None, None)
+    k, v, k_cache, v_cache = (x.cpu() for x in tensors)
+    pytorch.write_kv_cache(
+        k, v, slots, k_cache=k_cache, v_cache=v_cache, k_scale=k_scale, v_scale=v_scale
+    )
+
+
 def _attend(inputs, longest, scale, causal, sink):
     *_, cu_q, _ = inputs = on_host(*inputs)
     assert (cu_q.dtype, longest) == (torch.int32, cu_q.diff().max())

@@ -87,6 +87,15 @@ def test_without_the_hardware(project, nox, env):
     assert project.column(env)["state"] == "no-device"
 
 
+def test_aiter_sim_is_skipped_without_a_source_tree(project):
+    for name in ("noxfile.py", "ci/matrix.toml"):
+        project.write(name, (REPOSITORY / name).read_text())
+    said = project.nox("-s", "aiter-sim", KERNELGRID_AITER_SOURCE="", CI="true")
+    for chip in ("gfx942", "gfx1250"):
+        assert f"aiter-sim-{chip} skipped: KERNELGRID_AITER_SOURCE is not set" in said
+    assert "aiter-sim" not in project.kernelgrid("plan", KERNELGRID_AITER_SOURCE="")
+
+
 def test_nki_kernels_on_the_native_device(project, nox):
     machines.neuron(project, "Trn2", chips=1, cores=2)
     results = nox("neuron-2.x")
@@ -150,6 +159,7 @@ def test_aiter_on_gfx1250(project, nox):
             "swiglu",
             "geglu",
             "gated_delta_rule",
+            "write_kv_cache",
             "varlen_attention",
             "varlen_attention_asm",
             "entry_points_agree",
@@ -159,6 +169,11 @@ def test_aiter_on_gfx1250(project, nox):
         result = results[f"test_varlen_attention[{check}-bfloat16]"]
         assert result["status"] == "passed"
         assert "not_checked" not in result.get("properties", {})  # huge-stride is no gap here
+    for test, status in (("e4m3fn-scattered", "passed"), ("e4m3fnuz-scattered", "unsupported")):
+        assert results[f"test_write_kv_cache[{test}-bfloat16]"]["status"] == status
+    # The double lacks the Triton kernels that `aiter-sim` runs for real.
+    lacking = results["test_paged_attention[ungrouped-bfloat16]"]["message"]
+    assert "has no aiter.ops.triton.attention.pa_decode" in lacking
     few = "d64-sink-ragged-bfloat16"
     for fault, red in (
         ("wrong", ["varlen_attention", "varlen_attention_asm"]),
