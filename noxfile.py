@@ -109,6 +109,13 @@ def audit_own(session: nox.Session) -> None:
     session.run(f"{install_tools(session)}/python", "-m", "benchmarks.audit.own", *session.posargs)
 
 
+@nox.session(name="real-bugs", python=False, default=False)
+def real_bugs(session: nox.Session) -> None:
+    """Try kernel_test on releases of other projects that have a known bug, and on their fixes."""
+    python, folder = f"{install_tools(session)}/python", session.cache_dir.parent / "real-bugs"
+    session.run(python, "-m", "benchmarks.real_bugs", "--folder", folder, *session.posargs)
+
+
 @nox.session(python=False, default=False)
 def bench(session: nox.Session) -> None:
     """Measure kernelgrid beside the tools that it stands on."""
