@@ -121,6 +121,10 @@ GATED_DELTA_RULE = Op(
     _in_both_conventions(CASES),
     {"o": TOKENS, "h_final": STATE},
     further_cases=_in_both_conventions(FURTHER_CASES),
+    conventions={
+        "a state that decays before the key reads it, as in fla": {"decay_first": True},
+        "a state that decays after the key reads it": {"decay_first": False},
+    },
 )
 
 test_gdn_cumsum = conformance(CUMSUM)

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from kernelgrid.model.facts import begin_notebook
-from kernelsuites import conv1d, loss, norm, rope
+from kernelsuites import conv1d, gdn, loss, norm, rope
 from kernelsuites.backends import pytorch
 from kernelsuites.backends.autograd import gradients_of
 
@@ -51,6 +51,10 @@ def flipped_taps(x, weight, *rest, **options):
     return pytorch.causal_conv1d(x, weight.flip(1), *rest, **options)
 
 
+def decays_first(*inputs, decay_first):
+    return pytorch.gated_delta_rule(*inputs, decay_first=True)
+
+
 @pytest.mark.parametrize(
     ("test", "case", "kernel", "convention"),
     [
@@ -62,6 +66,7 @@ def flipped_taps(x, weight, *rest, **options):
         (norm.test_layer_norm_backward, "9x127", gradients_of(unbiased_norm, 3), "the unbiased"),
         (loss.test_cross_entropy, "mean", mean_of_all_rows, "a mean that counts the ignored"),
         (conv1d.test_causal_conv1d, "silu", flipped_taps, "flipped taps"),
+        (gdn.test_gated_delta_rule, "decay-last-zero-state", decays_first, "a state that decays b"),
     ],
 )
 def test_another_convention_fails_and_is_named(run, test, case, kernel, convention):
