@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from kernelgrid.base.wording import suggest
+from kernelgrid.config.job_keys import EVENTS, JobMinutes, PathPatterns, Runners, Triggers
 from kernelgrid.config.toml import Table, WrongKey
 from kernelgrid.hardware import VENDORS
 from kernelgrid.model.shards import MOST_SHARDS
@@ -126,6 +127,7 @@ class Suite(Table):
     fail_on_returned_false: bool = True
     cases: Regex = ""
     junit: Word = ""
+    paths: PathPatterns = Field(default=[])
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Suite:
@@ -210,7 +212,11 @@ class Env(Table):
     hardware: Hardware | None = None
     health: Function | None = None
     probe: Function | None = None
-    runs_on: Annotated[list[str], _one_or_more] = Field(default=[])
+    on: Triggers = Field(default=list(EVENTS))
+    paths: PathPatterns = Field(default=[])
+    required: bool = True
+    runs_on: Runners = Field(default=[])
+    job_timeout: JobMinutes = 120
     shards: Annotated[int, Field(ge=1, le=MOST_SHARDS)] = 1
 
     @model_validator(mode="after")

@@ -15,6 +15,7 @@ from kernelgrid.protocol.inventory import Inventory
 
 # Keys of an environment that can change neither a result nor a compiled kernel.
 _LABELS = {"versions", "extends", "description", "tags", "default", "suites", "runs_on", "shards"}
+_CI_KEYS = {"on", "paths", "required", "job_timeout"}  # nor can these
 _FIRST_RELEASE_KEYS = {
     *_LABELS,
     *("python", "install", "env", "pythonpath", "imports", "preload"),
@@ -65,7 +66,9 @@ def setup_digest(env: Env, inventory: Inventory, root: Path, devices: list[Devic
     for name, package in inventory.packages.items():
         if package.folder and Path(package.folder).is_relative_to(root.resolve()):
             versions[name] = ""
-    return digest(versions, env.model_dump(exclude=_LABELS, exclude_defaults=True), _chip(devices))
+    return digest(
+        versions, env.model_dump(exclude=_LABELS | _CI_KEYS, exclude_defaults=True), _chip(devices)
+    )
 
 
 def first_release_digest(env: Env, versions: Mapping[str, str], devices: list[Device]) -> str:

@@ -21,6 +21,13 @@ def load(tmp_path, matrix, expected=""):
     [
         ("[envs.cpu]\ninstal = []", "envs.cpu.instal", "Did you mean 'install'?"),
         ("[envs.cpu]\nruns_on = []", "envs.cpu.runs_on", "Did you mean 'runs-on'?"),
+        ('[envs.a]\non = ["pull-request"]', "envs.a.on[1]", "Did you mean 'pull_request'?"),
+        ('[envs.a]\non = ["label:"]', "envs.a.on[1]", "Name the label"),
+        ('[envs.a]\npaths = ["/csrc"]', "envs.a.paths[1]", "from the project's root"),
+        ('[envs.a]\npaths = ["*.{cu,h}"]', "envs.a.paths[1]", "a pattern of its own"),
+        ('[envs.a]\nruns-on = { grup = "g" }', "envs.a.runs-on.grup", "Did you mean 'group'?"),
+        ("[envs.a]\nruns-on = [1]", "envs.a.runs-on[1]", "text in quotes"),
+        ("[envs.a]\njob-timeout = 9000", "envs.a.job-timeout", "7200"),
         ("[env.cpu]", "env", "Did you mean 'envs'?"),
         ('[envs.cpu]\ntier = "smok"', "envs.cpu.tier", "Did you mean 'smoke'?"),
         ('[envs.cpu]\nsuites = ["unti"]', "envs.cpu.suites", "Did you mean 'unit'?"),
