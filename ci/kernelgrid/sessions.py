@@ -40,7 +40,7 @@ def _add_session(project: Project, name: str, run: str) -> None:
             session.error(str(error))
 
     env = project.envs[name]
-    chip = [env.hardware.vendor, env.hardware.arch] if env.hardware else []
+    chip = [env.hardware.vendor, *env.hardware.archs] if env.hardware else []
     session.__doc__ = env.description or f"Run {', '.join(project.suites_of(name))}."
     nox.session(
         name=name,

@@ -57,7 +57,7 @@ def _examine_env(project: Project, name: str) -> Iterator[str]:
     where = "needs no hardware"
     if env.hardware:
         try:
-            devices = hardware.probe(env.hardware.vendor, env.hardware.arch, os.environ | env.env)
+            devices = hardware.probe(env.hardware.vendor, env.hardware.archs, os.environ | env.env)
         except CannotRun as why:
             yield f"  {name}: cannot run here ({why.state}): {why.reason}"
             return

@@ -88,5 +88,5 @@ def planned_envs(path: Path) -> list[str]:
 
 def _labels(env: Env) -> list[str]:
     if env.hardware and not env.runs_on:
-        return [_SELF_HOSTED, env.hardware.arch or env.hardware.vendor]
+        return [_SELF_HOSTED, env.hardware.label]
     return env.runs_on or [_HOSTED]

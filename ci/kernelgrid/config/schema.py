@@ -180,11 +180,31 @@ def _as_steps(entries: object) -> list[Step]:
     return steps
 
 
+def _arch(value: Any) -> Any:
+    """Keep the form that was written, since stored results hold a digest of it."""
+    is_list = isinstance(value, list) and value and all(isinstance(a, str) and a for a in value)
+    if not (is_list or isinstance(value, str)):
+        raise ValueError(f'found {value!r}. Write "gfx942", or a list such as ["trn2", "trn3"].')
+    return value
+
+
 class Hardware(Table):
     """The device that an environment needs."""
 
     vendor: Annotated[str, AfterValidator(_vendor)]
-    arch: str = ""
+    arch: Annotated[Any, PlainValidator(_arch)] = ""
+
+    @property
+    def archs(self) -> list[str]:
+        """The architectures that will do, the preferred one first. Empty, if any will."""
+        if isinstance(self.arch, list):
+            return self.arch
+        return [self.arch] if self.arch else []
+
+    @property
+    def label(self) -> str:
+        """What a runner with such a device is called by default."""
+        return self.archs[0] if len(self.archs) == 1 else self.vendor
 
 
 class Env(Table):

@@ -40,17 +40,19 @@ class Vendor(Protocol):
 VENDORS: dict[str, Vendor] = {"cuda": cuda, "neuron": neuron, "rocm": rocm}
 
 
-def probe(vendor: str, arch: str, environ: Mapping[str, str]) -> list[Device]:
-    """The devices that can fill a column. They are all of one architecture."""
-    wanted = f"looked for a {vendor} device" + (f" of architecture {arch}" if arch else "")
+def probe(vendor: str, archs: Sequence[str], environ: Mapping[str, str]) -> list[Device]:
+    """The devices that can fill a column. All are of the first of `archs` that the machine has."""
+    wanted = f"looked for a {vendor} device"
+    if archs:
+        wanted += f" of architecture {' or '.join(archs)}"
     try:
         found = VENDORS[vendor].find_devices(environ)
     except NotFound as why:
         raise CannotRun(State.NO_DEVICE, f"{wanted}, and found none: {why}") from None
-    devices = [device for device in found if _plain(device.arch) == _plain(arch or found[0].arch)]
-    if not devices:
-        raise CannotRun(State.NO_DEVICE, f"{wanted}, and found {describe(found)}")
-    return devices
+    for arch in archs or [found[0].arch]:
+        if devices := [device for device in found if _plain(device.arch) == _plain(arch)]:
+            return devices
+    raise CannotRun(State.NO_DEVICE, f"{wanted}, and found {describe(found)}")
 
 
 def describe(devices: Sequence[Device]) -> str:

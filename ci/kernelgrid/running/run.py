@@ -149,7 +149,7 @@ class Session:
 
     def _find_devices(self) -> None:
         if wanted := self._env.hardware:
-            self._devices = hardware.probe(wanted.vendor, wanted.arch, os.environ | self._env.env)
+            self._devices = hardware.probe(wanted.vendor, wanted.archs, os.environ | self._env.env)
             self._run = replace(
                 self._run, chip=self._devices[0].chip, driver=self._devices[0].driver
             )

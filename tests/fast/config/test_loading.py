@@ -49,6 +49,8 @@ def load(tmp_path, matrix, expected=""):
         ('[envs.cpu]\nevidence = "device"', "envs.cpu.evidence", "needs 'hardware'"),
         ('[envs.a]\nhardware = { vendor = "rocn" }', "hardware.vendor", "Did you mean 'rocm'?"),
         ('[envs.a]\nhardware = { arch = "x" }', "hardware.vendor", "required"),
+        ('[envs.a]\nhardware = { vendor = "cuda", arch = [] }', "hardware.arch", "or a list"),
+        ('[envs.a]\nhardware = { vendor = "cuda", arch = [9.0] }', "hardware.arch", "found [9.0]"),
         ('[envs."t-{version}"]\nversions = [3.10]', '"t-{version}".versions[1]', "in quotes"),
         ('[envs."t-{version}"]', 'envs."t-{version}"', "Add versions"),
         ('[envs.t]\nversions = ["1"]', "envs.t", 'Write [envs."t-{version}"]'),

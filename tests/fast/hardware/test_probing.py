@@ -7,8 +7,8 @@ from kernelgrid.model.words import CannotRun
 from support import machines
 
 
-def ids(project, vendor, arch="", **variables):
-    return [device.id for device in hardware.probe(vendor, arch, project.environ | variables)]
+def ids(project, vendor, *archs, **variables):
+    return [device.id for device in hardware.probe(vendor, archs, project.environ | variables)]
 
 
 @pytest.mark.parametrize(
@@ -41,6 +41,14 @@ def test_nvidia_architectures_and_slices(project):
     assert ids(project, "cuda", CUDA_VISIBLE_DEVICES="MIG-11") == ["MIG-11"]
     with pytest.raises(CannotRun, match=r"sm100, and found 1 x sm80 \(NVIDIA H100\), 3 x sm90"):
         ids(project, "cuda", "sm100")
+
+
+def test_of_several_architectures_the_first_that_is_there_is_taken(project):
+    machines.amd(project, 90402, 90500, 90402)
+    assert ids(project, "rocm", "gfx1250", "gfx942", "gfx950") == ["0", "2"]
+    assert ids(project, "rocm", "gfx950", "gfx942") == ["1"]
+    with pytest.raises(CannotRun, match="architecture gfx1250 or gfx90a, and found 2 x gfx942"):
+        ids(project, "rocm", "gfx1250", "gfx90a")
 
 
 def test_nvidia_smi_without_a_driver(project):
@@ -81,8 +89,8 @@ def test_neuron_cores(project):
     machines.neuron(project, "Trn2", chips=2, cores=8)
     assert len(ids(project, "neuron", "trn2")) == 8
     assert ids(project, "neuron", NEURON_RT_VISIBLE_CORES="2-4,7") == ["2", "3", "4", "7"]
-    paired = hardware.probe("neuron", "", project.environ)
-    single = hardware.probe("neuron", "", project.environ | {"NEURON_LOGICAL_NC_CONFIG": "1"})
+    paired = hardware.probe("neuron", [], project.environ)
+    single = hardware.probe("neuron", [], project.environ | {"NEURON_LOGICAL_NC_CONFIG": "1"})
     assert paired[1].locks == single[2].locks + single[3].locks
     assert hardware.VENDORS["neuron"].select(["2", "3"])["NEURON_RT_VISIBLE_CORES"] == "2-3"
 
