@@ -10,7 +10,7 @@ from typing import Any
 
 from kernelgrid.base.errors import UsageError
 from kernelgrid.base.wording import suggest
-from kernelgrid.config import expected, names
+from kernelgrid.config import expected, names, sharing
 from kernelgrid.config import toml as tomlfile
 from kernelgrid.config.schema import Env, MatrixFile, Suite
 from kernelgrid.config.toml import fault
@@ -75,6 +75,7 @@ def load(path: Path, root: Path) -> Project:
             if problem:
                 raise fault(path, ["envs", key], problem)
             _check_chosen_suites(key, env, file, path)
+            sharing.check(key, env, file.suites, path)
             sessions.add(name)
             envs[name] = env
             if version is not None:

@@ -31,6 +31,7 @@ TRITON_CPU = "kernelsuites.triton_cpu"
 _MODULE = r"[^\W\d]\w*(\.[^\W\d]\w*)*"
 _LONGEST_WORD = 130_000  # bytes. Linux passes on no argument or variable over 128 KiB
 _MOST_RETRIES = 100_000
+_MOST_PER_DEVICE = 256
 
 
 def _shaped(pattern: str, example: str) -> AfterValidator:
@@ -110,6 +111,7 @@ Variables = dict[Variable, Word]
 Regex = Annotated[str, AfterValidator(_regex)]
 Package = Annotated[Word, AfterValidator(_package)]
 Count = Annotated[int, Field(ge=1)]
+PerDevice = Annotated[int, Field(ge=1, le=_MOST_PER_DEVICE)]
 _one_or_more = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
@@ -121,6 +123,7 @@ class Suite(Table):
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 300
     workers: Annotated[int | str, PlainValidator(_workers)] = "auto"
     devices: Count = 1
+    per_device: PerDevice | None = None  # None: as its environment says
     retries: Annotated[int, Field(ge=0, le=_MOST_RETRIES)] = 0
     fail_on: Regex = r"^\s*\[FAIL\]"
     fail_on_thread_error: bool = True
@@ -230,6 +233,7 @@ class Env(Table):
     tier: Literal["smoke", "full", "perf"] = "smoke"
     evidence: Literal["device", "simulator", "compile-only", "host"] | None = None
     hardware: Hardware | None = None
+    per_device: PerDevice = 1
     health: Function | None = None
     probe: Function | None = None
     on: Triggers = Field(default=list(EVENTS))

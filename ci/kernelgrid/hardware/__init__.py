@@ -17,6 +17,7 @@ from kernelgrid.model.words import CannotRun, State
 class Vendor(Protocol):
     IMPOSTORS: dict[str, tuple[str, str]]  # on PyPI, by name: a pattern for the version, and why
     TORCH_DEVICE: str  # what PyTorch calls its devices
+    WHY_NOT_SHARED: str  # why two processes cannot use one device; empty if they can
     DEVICE_FILES: str  # a pattern for the names under /dev that a process opens to use a device
     STAND_INS: list[StandIn]
     UNCOUNTED_STACKS: list[str]  # modules that use the device, and offer no signal

@@ -30,6 +30,7 @@ from kernelgrid.model.device import Device
 
 IMPOSTORS: dict[str, tuple[str, str]] = {}
 TORCH_DEVICE = "cuda"
+WHY_NOT_SHARED = ""
 DEVICE_FILES = r"nvidia\d+|nvidia-uvm|dxg|nvgpu/.*"  # the last two are WSL's and Jetson's
 STAND_INS = [TRITON_INTERPRETER, StandIn("NUMBA_ENABLE_CUDASIM", "numba.cuda")]
 UNCOUNTED_STACKS = ["cupy", "pycuda", "pygpukit", "warp", "tensorflow", "onnxruntime", "tvm", "mlx"]

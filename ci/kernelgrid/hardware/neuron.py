@@ -39,6 +39,7 @@ IMPOSTORS = {
     "torch-neuronx": (r"1\.0", _PLACEHOLDER),
 }
 TORCH_DEVICE = "neuron"
+WHY_NOT_SHARED = "Neuron cores cannot be shared, since the runtime gives each to one process"
 DEVICE_FILES = r"neuron\d+"
 STAND_INS = [
     StandIn("NKI_SIMULATOR", "nki"),

@@ -38,6 +38,7 @@ IMPOSTORS = {
     ),
 }
 TORCH_DEVICE = "cuda"
+WHY_NOT_SHARED = ""
 DEVICE_FILES = r"kfd|dri/renderD\d+|dxg"
 STAND_INS = [TRITON_INTERPRETER]
 UNCOUNTED_STACKS = ["cupy", "hip", "migraphx", "tensorflow", "onnxruntime", "tvm"]

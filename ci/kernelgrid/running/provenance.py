@@ -15,7 +15,7 @@ from kernelgrid.protocol.inventory import Inventory
 
 # Keys of an environment that can change neither a result nor a compiled kernel.
 _LABELS = {"versions", "extends", "description", "tags", "default", "suites", "runs_on", "shards"}
-_CI_KEYS = {"on", "paths", "required", "job_timeout"}  # nor can these
+_CI_KEYS = {"on", "paths", "required", "job_timeout", "per_device"}  # nor can these
 _FIRST_RELEASE_KEYS = {
     *_LABELS,
     *("python", "install", "env", "pythonpath", "imports", "preload"),
