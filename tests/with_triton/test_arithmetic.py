@@ -186,14 +186,45 @@ def test_libdevice_by_each_route():
     torch.testing.assert_close(applied(call, a, b), 2 * a.tanh() + a.exp() + a**2 + a / b)
 
 
-def test_what_cannot_run_is_unsupported():
-    def assembly(a, b):
-        return tl.inline_asm_elementwise("mov.b32 $0, $1;", "=r,r", [a], tl.float32, True, 1)
+@triton.jit
+def in_assembly(a, b, out, TEXT: tl.constexpr, N: tl.constexpr):
+    places = tl.arange(0, N)
+    operands = [tl.load(a + places), tl.load(b + places)]
+    result = tl.inline_asm_elementwise(TEXT, "=r,r,r", operands, tl.float32, True, 1)
+    tl.store(out + places, result)
 
+
+GUARDED = """{ .reg .pred low; setp.lt.f32 low, $1, 0.5;
+    @low ex2.approx.ftz.f32 $0, $1; @low sub.f32 $0, $0, 1.; @!low mul.rn.f32 $0, $1, $2; }"""
+
+
+@pytest.mark.parametrize(
+    ("text", "reference"),
+    [
+        (GUARDED, lambda a, b: torch.where(a < 0.5, a.exp2() - 1, a * b)),
+        ("tanh.approx.f32 $0, $2;", lambda a, b: b.tanh()),
+        ("setp.ge.f32 p, $1, $2; selp.f32 $0, $1, -1.0, p;", lambda a, b: a.where(a >= b, -1.0)),
+        ("v_rcp_f32 $0, $1", lambda a, b: 1 / a),
+    ],
+)
+def test_assembly_with_float32_arithmetic(text, reference):
+    a, b, out = drawn(torch.float32), drawn(torch.float32, 1), torch.empty(N)
+    in_assembly[(1,)](a, b, out, text, N)
+    torch.testing.assert_close(out, reference(a, b))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["add.s32 $0, $1, $2;", "add.rz.f32 $0, $1, $2;", "mov.f32 $0, %tid.x;", "abs.f32 t, $1;"],
+)
+def test_other_assembly_is_unsupported(text):
+    with pytest.raises(Unsupported, match="inline assembly cannot run on the CPU"):
+        in_assembly[(1,)](*torch.ones(3, N), text, N)
+
+
+def test_a_directed_rounding_is_unsupported():
     def rounding_down(a, b):
         return libdevice.add_rd(a, b)
 
-    with pytest.raises(Unsupported, match=r"inline assembly .*: mov\.b32"):
-        applied(assembly, drawn(torch.float32))
     with pytest.raises(Unsupported, match="has no __nv_fadd_rd"):
         applied(rounding_down, drawn(torch.float32))

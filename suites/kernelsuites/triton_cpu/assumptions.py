@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import fnmatch
 import os
-import sys
-import traceback
 
 import pytest
 from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
 
 from kernelgrid.model.facts import notebook
+from kernelsuites.triton_cpu.frames import place_in_kernel
 
 _EXCUSED = "KERNELGRID_TRITON_EXCUSE_ASSUME"
 
@@ -27,13 +26,7 @@ def _assume(builder: InterpreterBuilder, condition: TensorHandle) -> None:
     __tracebackhide__ = True
     if condition.data.all():
         return
-    caller = next(
-        frame
-        for frame, _ in traceback.walk_stack(sys._getframe())
-        if not frame.f_globals.get("__name__", "").startswith(("triton.", f"{__package__}."))
-    )
-    name, file = caller.f_code.co_name, os.path.basename(caller.f_code.co_filename)
-    where = f"{name} ({file}, line {caller.f_lineno})"
+    name, where = place_in_kernel()
     patterns = os.environ.get(_EXCUSED, "").replace(",", " ").split()
     if not any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns):
         raise FalseAssumption(

@@ -8,9 +8,6 @@ from __future__ import annotations
 
 import copy
 import functools
-import os
-import sys
-import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -23,6 +20,7 @@ from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
 from kernelsuites.triton_cpu import settings
 from kernelsuites.triton_cpu.extents import Extent
 from kernelsuites.triton_cpu.formats import Array
+from kernelsuites.triton_cpu.frames import place_in_kernel
 
 Method = Callable[..., Any]
 
@@ -111,20 +109,10 @@ def _checked(access: Method, verb: str, pointers_at: int, mask_at: int | None) -
 def _complaint(
     verb: str, extents: tuple[Extent, ...], strays: Array, program: tuple[int, ...]
 ) -> str:
-    frames = []  # the kernel's own, from the access outwards
-    for frame, _ in traceback.walk_stack(sys._getframe()):
-        module = frame.f_globals.get("__name__", "")
-        if frame.f_code.co_name == "_run_programs":
-            break
-        if not module.startswith(("triton.", f"{__package__}.")):
-            frames.append(frame)
-    access, kernel = frames[0], frames[-1]
-    where = f"{os.path.basename(access.f_code.co_filename)}, line {access.f_lineno}"
-    if access is not kernel:
-        where = f"in {access.f_code.co_name}, {where}"
+    _, where = place_in_kernel()
     address, count = int(strays.astype(np.int64).flat[0]), len(np.unique(strays))
     nearest = min(extents, key=lambda extent: abs(address - extent.start))
     return (
-        f"{kernel.f_code.co_name} ({where}) {verb} {nearest.describe(address)}. "
+        f"{where} {verb} {nearest.describe(address)}. "
         f"That is in program {program}; elements outside in this access: {count}."
     )

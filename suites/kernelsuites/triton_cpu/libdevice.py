@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import pytest
@@ -86,7 +86,6 @@ _BITCASTS = ("float_as_int", "float_as_uint", "int_as_float", "uint_as_float")
 
 def install(patch: pytest.MonkeyPatch) -> None:
     patch.setattr(InterpreterBuilder, "create_extern_elementwise", _call)
-    patch.setattr(InterpreterBuilder, "create_inline_asm", _refuse_assembly)
     for module in (cuda.libdevice, hip.libdevice):
         interpret_builtins(patch, module)
     # The compiler swaps the generic module, whose functions are empty, for its vendor's.
@@ -126,7 +125,3 @@ def _missing(name: str) -> Callable[..., NoReturn]:
         raise AttributeError(f"libdevice has no {name} on {settings.chip_name()}")
 
     return function
-
-
-def _refuse_assembly(_builder: object, text: str, *_: Any) -> NoReturn:
-    raise Unsupported(f"inline assembly cannot run on the CPU: {' '.join(text.split())[:60]}")

@@ -17,7 +17,7 @@ VERSIONS = ("3.6", "3.7", "3.8", "3.9")
 
 # Each of these modules has `install(patch)`.
 _MENDS = (
-    *("language", "arithmetic", "reductions", "libdevice"),
+    *("language", "arithmetic", "reductions", "libdevice", "assembly"),
     *("bounds", "assumptions", "launching", "tuning"),
 )
 _POSES = ("driver", "torch_cuda", "torch_devices")
