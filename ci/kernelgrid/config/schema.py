@@ -210,6 +210,30 @@ class Hardware(Table):
         return self.archs[0] if len(self.archs) == 1 else self.vendor
 
 
+def _as_words(options: Any) -> Any:
+    return shlex.split(options) if isinstance(options, str) else options
+
+
+class Container(Table):
+    """The image that an environment runs in."""
+
+    image: Annotated[Word, _shaped(r"\w[\w.:/@+-]*", 'an image, such as "rocm/pytorch:latest"')]
+    options: Annotated[list[Word], BeforeValidator(_as_words)] = Field(default=[])
+
+    @model_validator(mode="after")
+    def _starts_with_an_option(self) -> Container:
+        if self.options and not self.options[0].startswith("-"):
+            raise WrongKey("options", f"starts with {self.options[0]!r}. Write an option first.")
+        return self
+
+
+def _as_container(value: Any) -> Any:
+    """An image may stand alone, and "" undoes an inherited one."""
+    if isinstance(value, str):
+        return {"image": value} if value else None
+    return value
+
+
 class Env(Table):
     """A table under [envs], once `extends` is resolved and {version} is filled in."""
 
@@ -219,6 +243,9 @@ class Env(Table):
     tags: list[str] = Field(default=[])
     default: bool | None = None
     python: Word = ""
+    base: Word = ""
+    container: Annotated[Container | None, BeforeValidator(_as_container)] = None
+    setup: Annotated[list[Word], _one_or_more] = Field(default=[])
     install: Annotated[list[Step], BeforeValidator(_as_steps)] = Field(default=[])
     build_in_place: bool = False
     unchecked: list[str] = Field(default=[])

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from kernelgrid.hardware import cuda, neuron, rocm
-from kernelgrid.hardware.probing import NotFound
+from kernelgrid.hardware.probing import Engine, NotFound
 from kernelgrid.hardware.signals import Signal, StandIn
 from kernelgrid.model.device import Device
 from kernelgrid.model.words import CannotRun, State
@@ -30,6 +30,9 @@ class Vendor(Protocol):
 
     def select(self, ids: Sequence[str]) -> dict[str, str | None]:
         """The variables that leave a process just these devices; None removes one."""
+
+    def container_options(self, engine: Engine) -> list[str]:
+        """The options that give a container the devices, and the host's masks on them."""
 
     def caches(self, folder: Path) -> dict[str, str]:
         """The variables that put compile caches under `folder`."""

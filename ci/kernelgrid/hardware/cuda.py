@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kernelgrid.hardware.probing import (
+    Engine,
     Mismatch,
     NotFound,
     ask,
@@ -84,6 +85,13 @@ def _allowed(gpus: dict[str, list[Device]], mask: str) -> list[Device]:
 def select(ids: Sequence[str]) -> dict[str, str | None]:
     # By UUID, because CUDA need not number GPUs as nvidia-smi does.
     return {_VARIABLE: ",".join(ids)}
+
+
+def container_options(engine: Engine) -> list[str]:
+    options = [f"--env={_VARIABLE}"]
+    if not re.search(r"--gpus\b|nvidia\.com/gpu", engine.own_options):
+        options.append("--device=nvidia.com/gpu=all" if engine.is_podman else "--gpus=all")
+    return options
 
 
 def signals(devices: int) -> list[Signal]:

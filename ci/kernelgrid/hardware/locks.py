@@ -10,7 +10,7 @@ from kernelgrid.base.files import try_lock, writing
 from kernelgrid.model.device import Device
 
 # Not under TMPDIR, which every CI job sets to a folder of its own.
-_DEVICE_LOCKS = "/tmp/kernelgrid-locks"
+DEVICE_LOCKS = "/tmp/kernelgrid-locks"
 
 
 def machine_cores() -> int:
@@ -24,7 +24,7 @@ def is_busy(device: Device) -> bool:
 
 
 def device_locks() -> Path:
-    folder = Path(os.environ.get("KERNELGRID_LOCK_DIR") or _DEVICE_LOCKS)
+    folder = Path(os.environ.get("KERNELGRID_LOCK_DIR") or DEVICE_LOCKS)
     with writing(folder), contextlib.suppress(FileExistsError):
         folder.mkdir(parents=True)
         folder.chmod(0o1777)  # every user of the machine shares its devices

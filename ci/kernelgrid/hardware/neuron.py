@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from kernelgrid.hardware.probing import (
+    Engine,
     Mismatch,
     NotFound,
     ask,
@@ -102,6 +103,15 @@ def select(ids: Sequence[str]) -> dict[str, str | None]:
     is_range = len(ids) > 1 and list(map(int, ids)) == list(range(int(ids[0]), int(ids[-1]) + 1))
     cores = f"{ids[0]}-{ids[-1]}" if is_range else ",".join(ids)
     return {_VARIABLE: cores, "NEURON_RT_NUM_CORES": None}
+
+
+def container_options(engine: Engine) -> list[str]:
+    options = [f"--env={_VARIABLE}", "--env=NEURON_LOGICAL_NC_CONFIG"]
+    if not re.search("/dev/neuron|AWS_NEURON_VISIBLE_DEVICES", engine.own_options):
+        # Each chip must be named, and only the first is sure to be on an unknown host.
+        chips = [node for node in engine.nodes if re.fullmatch(DEVICE_FILES, node)]
+        options += [f"--device=/dev/{chip}" for chip in chips or ["neuron0"]]
+    return options
 
 
 def signals(devices: int) -> list[Signal]:

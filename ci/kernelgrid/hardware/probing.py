@@ -8,7 +8,8 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,15 @@ class NotFound(Exception):
 
 class Mismatch(Exception):
     """The SDK does not see the device that the machine has."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    """What decides a container's device options."""
+
+    is_podman: bool  # or else Docker
+    nodes: Sequence[str]  # the names in the host's /dev; empty where the host cannot be asked
+    own_options: str  # the user's, which may choose devices themselves
 
 
 def system_path(path: str, environ: Mapping[str, str]) -> Path:

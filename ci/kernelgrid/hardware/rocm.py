@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from kernelgrid.hardware.probing import (
+    Engine,
     Mismatch,
     NotFound,
     ask,
@@ -102,6 +103,15 @@ def _allowed(gpus: list[tuple[str, Device]], mask: str) -> list[tuple[str, Devic
 
 def select(ids: Sequence[str]) -> dict[str, str | None]:
     return {_RUNTIME_MASK: ",".join(ids), **dict.fromkeys(_HIP_MASKS)}
+
+
+def container_options(engine: Engine) -> list[str]:
+    options = [f"--env={mask}" for mask in (_RUNTIME_MASK, *_HIP_MASKS)]
+    options += [f"--device={n}" for n in ("/dev/kfd", "/dev/dri") if n not in engine.own_options]
+    if "--group-add" not in engine.own_options:
+        # Without root, Podman opens the devices through the groups of the user on the host.
+        options.append("--group-add=keep-groups" if engine.is_podman else "--group-add=video")
+    return options
 
 
 def signals(devices: int) -> list[Signal]:
