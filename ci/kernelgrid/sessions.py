@@ -41,10 +41,11 @@ def _add_session(project: Project, name: str, run: str) -> None:
 
     env = project.envs[name]
     chip = [env.hardware.vendor, *env.hardware.archs] if env.hardware else []
+    tags = [*env.tags, *project.origins[name].tags, str(env.claimed_evidence), *chip]
     session.__doc__ = env.description or f"Run {', '.join(project.suites_of(name))}."
     nox.session(
         name=name,
-        tags=list(dict.fromkeys(filter(None, [*env.tags, str(env.claimed_evidence), *chip]))),
+        tags=list(dict.fromkeys(filter(None, tags))),
         default=env.is_default,
         python=False,  # Nox would build an environment before it is known to be needed
         allow_parallel=True,

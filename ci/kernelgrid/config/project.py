@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from kernelgrid.base.errors import UsageError
 from kernelgrid.base.wording import suggest
-from kernelgrid.config import expected, names, sharing
+from kernelgrid.config import expected, names, pytest_arguments, sharing
 from kernelgrid.config import toml as tomlfile
+from kernelgrid.config.expansion import Origin, expand
+from kernelgrid.config.inheritance import Templates
 from kernelgrid.config.schema import Env, MatrixFile, Suite
 from kernelgrid.config.toml import fault
 
 DEFAULT_PATH = Path("ci/matrix.toml")
-_VERSION = "{version}"
-
-RawTable = dict[str, Any]
-RawTables = dict[str, RawTable]
 
 
 @dataclass(frozen=True)
@@ -31,8 +27,7 @@ class Project:
     envs: dict[str, Env]
     known: list[expected.Entry]
     expected: Path
-    # For each environment that came from a {version} table: the table's key, and the version.
-    templates: dict[str, tuple[str, str]] = field(default_factory=dict)
+    origins: dict[str, Origin]  # of each environment
 
     @property
     def reports(self) -> Path:
@@ -47,6 +42,11 @@ class Project:
     def suites_of(self, name: str) -> list[str]:
         """List the suites that an environment runs, each once."""
         return list(dict.fromkeys(self.env(name).suites or self.suites))
+
+    def pytest_arguments(self, env: str, suite: str) -> list[str] | None:
+        """What pytest is given for a suite in an environment. None, if the suite is a command."""
+        of_suite = self.suites[suite].pytest
+        return None if of_suite is None else pytest_arguments.join(of_suite, self.env(env).pytest)
 
 
 def find() -> Project | None:
@@ -65,12 +65,11 @@ def load(path: Path, root: Path) -> Project:
     _check_suite_names(file, path)
 
     envs: dict[str, Env] = {}
-    templates: dict[str, tuple[str, str]] = {}
+    origins: dict[str, Origin] = {}
     sessions = names.SessionNames()
-    inherited: RawTables = {}
+    templates = Templates(file.envs, path)
     for key in file.envs:
-        _inherit(key, file.envs, inherited, path)
-        for name, version, env in _expand(key, file.envs[key], inherited[key], path):
+        for name, origin, env in expand(key, templates.resolve(key), path):
             problem = names.spelling_problem(name) or sessions.clash(name)
             if problem:
                 raise fault(path, ["envs", key], problem)
@@ -78,12 +77,11 @@ def load(path: Path, root: Path) -> Project:
             sharing.check(key, env, file.suites, path)
             sessions.add(name)
             envs[name] = env
-            if version is not None:
-                templates[name] = (key, version)
+            origins[name] = origin
     if not envs:
         raise fault(path, ["envs"], "there is none. Add a table such as [envs.cpu].")
     beside = path.with_name("expected.toml")
-    return Project(root, file.suites, envs, expected.load(beside), beside, templates)
+    return Project(root, file.suites, envs, expected.load(beside), beside, origins)
 
 
 def _check_suite_names(file: MatrixFile, path: Path) -> None:
@@ -98,94 +96,9 @@ def _check_chosen_suites(key: str, env: Env, file: MatrixFile, path: Path) -> No
         if suite not in file.suites:
             problem = f"there is no suite {suite!r}. {suggest(suite, file.suites)}"
             raise fault(path, ["envs", key, "suites"], problem)
-
-
-def _expand(
-    key: str, own: RawTable, table: RawTable, path: Path
-) -> Iterator[tuple[str, str | None, Env]]:
-    """Yield the name, version and keys of each environment that one table stands for.
-
-    `own` is the table as it is written, and `table` also has the keys that it inherits.
-    """
-    where = ["envs", key]
-    _refuse_unquoted_dot(key, table, path)
-    if key.startswith("_"):  # only there to be extended
-        _check_template(key, table, path)
-    elif _VERSION in key:
-        versions = _check_template(key, table, path).versions
-        if not versions:
-            raise fault(path, where, f'{_VERSION} needs a list. Add versions = ["1.0"].')
-        for version in versions:
-            env = tomlfile.check(Env, _fill(table, version), path, where)
-            yield _fill(key, version), version, env
-    elif "versions" in own or _mentions_version(table):
-        problem = f'its name needs {_VERSION}. Write [envs."{key}-{_VERSION}"], with versions.'
-        raise fault(path, where, problem)
-    else:
-        yield key, None, tomlfile.check(Env, table, path, where)
-
-
-def _refuse_unquoted_dot(key: str, table: RawTable, path: Path) -> None:
-    """Catch [envs.cuda-12.8], which TOML reads as a table 8 within cuda-12."""
-    for inner, value in table.items():
-        is_end_of_version = inner[:1].isdigit() or inner == "x"
-        if is_end_of_version and isinstance(value, dict):
-            problem = f'a name with a dot needs quotes. Write [envs."{key}.{inner}"].'
-            raise fault(path, ["envs", key, inner], problem)
-
-
-def _check_template(key: str, table: RawTable, path: Path) -> Env:
-    """Check a table that may hold {version}, with a stand-in for it."""
-    return tomlfile.check(Env, _fill(table, "1"), path, ["envs", key])
-
-
-def _inherit(key: str, tables: RawTables, inherited: RawTables, path: Path) -> None:
-    """Add to `inherited` the table `key` and its ancestors, each with the keys that it inherits."""
-    for name in reversed(_lineage(key, tables, inherited, path)):
-        table = tables[name]
-        parent = table.get("extends")
-        if isinstance(parent, str):
-            _check_template(parent, inherited[parent], path)  # so that its fault names it
-            table = _merge(inherited[parent], table)
-        inherited[name] = table
-
-
-def _lineage(key: str, tables: RawTables, inherited: RawTables, path: Path) -> list[str]:
-    """List `key`, the table that it extends, and so on, until one is already in `inherited`."""
-    lineage: dict[str, None] = {}  # an ordered set
-    while key not in inherited:
-        lineage[key] = None
-        parent = tables[key].get("extends")
-        if not isinstance(parent, str):
-            break
-        where = ["envs", key, "extends"]
-        if parent not in tables:
-            raise fault(path, where, f"there is no table {parent!r}. {suggest(parent, tables)}")
-        if parent in lineage:
-            raise fault(path, where, f"{' -> '.join([*lineage, parent])} is a loop. Break it.")
-        key = parent
-    return list(lineage)
-
-
-def _merge(base: RawTable, table: RawTable) -> RawTable:
-    """Lay `table` over `base`. Its keys replace the base's, but `env` is merged."""
-    merged = {**base, **table}
-    del merged["extends"]  # it may name a template, whose {version} is not ours
-    if isinstance(table.get("env"), dict):
-        merged["env"] = {**base.get("env", {}), **table["env"]}
-    return merged
-
-
-def _mentions_version(table: RawTable) -> bool:
-    return bool(_fill(table, "") != table)
-
-
-def _fill(value: Any, version: str) -> Any:
-    """Put `version` in place of {version}, in every text within `value`."""
-    if isinstance(value, dict):
-        return {key: _fill(item, version) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_fill(item, version) for item in value]
-    if isinstance(value, str):
-        return value.replace(_VERSION, version)
-    return value
+    has_pytest_suite = any(
+        file.suites[name].pytest is not None for name in env.suites or file.suites
+    )
+    if file.envs[key].get("pytest") and not has_pytest_suite:
+        problem = "has no effect, since this environment runs only commands. Remove it."
+        raise fault(path, ["envs", key, "pytest"], problem)

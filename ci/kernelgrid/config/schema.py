@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from kernelgrid.base.wording import suggest
+from kernelgrid.config.axes import VERSION, Axes, AxisName, AxisValues, Exclusions
 from kernelgrid.config.job_keys import EVENTS, JobMinutes, PathPatterns, Runners, Triggers
 from kernelgrid.config.toml import Table, WrongKey
 from kernelgrid.hardware import VENDORS
@@ -235,9 +236,14 @@ def _as_container(value: Any) -> Any:
 
 
 class Env(Table):
-    """A table under [envs], once `extends` is resolved and {version} is filled in."""
+    """A table under [envs], once `extends` is resolved and its axes are filled in.
 
-    versions: Annotated[list[str], Field(min_length=1)] | None = None
+    By then `matrix`, `exclude` and `also-install` are spent, and `install` has every step.
+    """
+
+    versions: AxisValues | None = None
+    matrix: dict[AxisName, AxisValues] = Field(default={})
+    exclude: Exclusions = Field(default=[])
     extends: str = ""
     description: str = ""
     tags: list[str] = Field(default=[])
@@ -247,6 +253,7 @@ class Env(Table):
     container: Annotated[Container | None, BeforeValidator(_as_container)] = None
     setup: Annotated[list[Word], _one_or_more] = Field(default=[])
     install: Annotated[list[Step], BeforeValidator(_as_steps)] = Field(default=[])
+    also_install: Annotated[list[Step], BeforeValidator(_as_steps)] = Field(default=[])
     build_in_place: bool = False
     unchecked: list[str] = Field(default=[])
     env: Variables = Field(default={})
@@ -257,6 +264,7 @@ class Env(Table):
     plugins: list[Module] = Field(default=[])
     backend: Annotated[list[Module], _one_or_more] = Field(default=[])
     suites: Annotated[list[str], Field(min_length=1)] | None = None
+    pytest: list[Word] = Field(default=[])
     tier: Literal["smoke", "full", "perf"] = "smoke"
     evidence: Literal["device", "simulator", "compile-only", "host"] | None = None
     hardware: Hardware | None = None
@@ -279,6 +287,10 @@ class Env(Table):
         if self.probe and not self.hardware:
             raise WrongKey("probe", "needs 'hardware', since it proves the use of a device.")
         return self
+
+    @property
+    def axes(self) -> Axes:
+        return self.matrix | ({VERSION: self.versions} if self.versions else {})
 
     @property
     def is_default(self) -> bool:

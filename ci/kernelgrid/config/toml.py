@@ -6,7 +6,7 @@ import json
 import re
 import tomllib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -160,16 +160,37 @@ def _refuse_extremes(value: object, path: Path, key: Key) -> None:
 def check(model: type[T], table: object, path: Path, key: Key = ()) -> T:
     """Make a `model` of `table`, which lies at `key` in the file, or raise its first fault."""
     try:
-        return model.model_validate(table)
+        return _validate(model, table, path)
     except ValidationError as error:
-        where, problem = _explain(error.errors()[0])
-        raise fault(path, (*key, *where), problem) from None
+        raise _as_fault(error.errors()[0], path, key) from None
+
+
+def check_where_settled(
+    model: type[T], table: object, path: Path, key: Key, is_unsettled: Callable[[object], bool]
+) -> None:
+    """Raise the first fault of `table`, apart from those in values that are yet to change."""
+    try:
+        _validate(model, table, path)
+    except ValidationError as error:
+        for details in error.errors():
+            if not is_unsettled(details["input"]):
+                raise _as_fault(details, path, key) from None
+
+
+def _validate(model: type[T], table: object, path: Path) -> T:
+    try:
+        return model.model_validate(table)
     except RecursionError:
         raise UsageError(f"{path}: a requirement {_TOO_DEEP}") from None
 
 
-def _explain(error: ErrorDetails) -> tuple[Key, str]:
-    """Turn one of pydantic's errors into the key at fault, and a problem with its remedy."""
+def _as_fault(error: ErrorDetails, path: Path, key: Key) -> UsageError:
+    where, problem = _explain(error, key)
+    return fault(path, (*key, *where), problem)
+
+
+def _explain(error: ErrorDetails, key: Key) -> tuple[Key, str]:
+    """Word an error in the table at `key`: the key within it, and a problem with its remedy."""
     where = [part for part in error["loc"] if part != "[key]"]  # pydantic's mark for a dict's key
     value = error["input"]
     context = error.get("ctx", {})
@@ -183,6 +204,8 @@ def _explain(error: ErrorDetails) -> tuple[Key, str]:
     if error["type"] == "literal_error":
         choices = re.findall("'(.*?)'", context["expected"])
         return where, f"{value!r} is not allowed. {suggest(str(value), choices)}"
+    if error["type"] == "list_type" and isinstance(value, dict) and key:
+        return where, "found a single table. Write a list: put it in square brackets."
     if error["type"] == "list_type" and isinstance(value, dict) and len(where) == 1:
         return where, f"is a single table. Head each entry with [[{where[0]}]], in double brackets."
     if error["type"] in _WANTED:

@@ -61,14 +61,15 @@ def _suite_plan(
     suite = project.suites[name]
     workers = suite.workers if isinstance(suite.workers, int) else None
     is_one_test = request.only and not any("*" in pattern for pattern in request.only)
-    arguments = [*(suite.pytest or ()), *request.pytest_args]
+    configured = project.pytest_arguments(request.env, name)
+    arguments = [*(configured or ()), *request.pytest_args]
     is_asked = workers or any(word.startswith(("-n", "--numprocesses")) for word in arguments)
     if suite.command or is_one_test or not (is_asked or scheduling.may_have_workers(timings, name)):
         workers = 1
     return SuitePlan(
         name=name,
         journal=journals.journals[name].address,
-        pytest=suite.pytest,
+        pytest=configured,
         command=suite.command,
         timeout=suite.timeout,
         workers=workers,

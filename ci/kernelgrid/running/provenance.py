@@ -72,7 +72,7 @@ def setup_digest(env: Env, inventory: Inventory, root: Path, devices: list[Devic
 
 
 def first_release_digest(env: Env, versions: Mapping[str, str], devices: list[Device]) -> str:
-    if env.plugins:  # none of that release's results was made with them
+    if env.pytest or env.plugins:  # none of that release's results was made with them
         return ""
     return digest(versions, env.model_dump(include=_FIRST_RELEASE_KEYS), _chip(devices))
 

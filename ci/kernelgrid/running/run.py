@@ -130,7 +130,7 @@ class Session:
     def _first_description(self) -> Run:
         request = self._request
         commit, edits = provenance.source(self._project.root)
-        template, version = self._project.templates.get(request.env, ("", ""))
+        origin = self._project.origins[request.env]
         earlier = (records[0].run.started for records in self._stored.values())
         return Run(
             request.env,
@@ -139,8 +139,8 @@ class Session:
             evidence=self._env.claimed_evidence,
             commit=commit,
             edits=edits,
-            template=template,
-            axes={"version": version} if template else {},
+            template=origin.template,
+            axes=origin.axes,
             vendor=self._env.vendor,
             shard=request.shard,
             split=digest(self._share.placed) if request.shard.count > 1 else "",

@@ -4,6 +4,7 @@ import pytest
 
 from kernelgrid.base.errors import UsageError
 from kernelgrid.config import project as config
+from kernelgrid.config.expansion import Origin
 
 SUITE = '[suites.unit]\npytest = ["tests"]\n'
 GOOD = f'{SUITE}[envs.cpu]\ndescription = "naïve"\n'
@@ -222,7 +223,9 @@ def test_an_environment_remembers_its_table_and_version(tmp_path):
         extends = "cuda-12-sdk-{{version}}"
         """,
     )
-    assert project.templates == {
-        "cuda-12-sdk-3.9": ("cuda-12-sdk-{version}", "3.9"),
-        "cuda-12-sdk-3.10rc1": ("cuda-12-sdk-{version}", "3.10rc1"),
+    assert project.origins == {
+        "gpu-0": Origin(),
+        "cuda-12-sdk-3.9": Origin("cuda-12-sdk-{version}", {"version": "3.9"}),
+        "cuda-12-sdk-3.10rc1": Origin("cuda-12-sdk-{version}", {"version": "3.10rc1"}),
+        "newest": Origin(),
     }
