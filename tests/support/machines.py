@@ -48,12 +48,18 @@ def amd(project, *versions, closed=()):
             put(root, f"dev/dri/renderD{128 + i}")
 
 
-def neuron(project, instance_type, chips, cores):
+def neuron(project, instance_type, chips, cores, runtime=""):
+    """As an ordinary user sees it, to whom `core_count` is closed."""
     root = project.folder / "sysroot"
+    if runtime:
+        library = put(root, f"opt/aws/neuron/lib/libnrt.so.{runtime}")
+        library.with_name("libnrt.so.1").symlink_to(library.name)
     put(root, "sys/module/neuron/version", "2.30.2.0\n")
     for i in range(chips):
         chip = f"sys/devices/virtual/neuron_device/neuron{i}"
-        put(root, f"{chip}/core_count", f"{cores}\n")
+        (root / chip / "core_count").mkdir(parents=True, exist_ok=True)  # unreadable to root too
+        for core in range(cores):
+            (root / chip / f"neuron_core{core}").mkdir(exist_ok=True)
         put(root, f"{chip}/info/architecture/instance_type", f"{instance_type}\n")
         put(root, f"dev/neuron{i}")
 

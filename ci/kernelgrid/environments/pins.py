@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion
 
@@ -46,7 +47,15 @@ def sdk_names(env: Env, versions: Mapping[str, str]) -> tuple[str, ...]:
 
 
 def check_python(env: Env, python: str) -> None:
-    if env.python.replace(".", "").isdigit() and not f"{python}.".startswith(f"{env.python}."):
+    """`env.python` may also be a path or a name, which says nothing that could be checked."""
+    if env.python.replace(".", "").isdigit():
+        fits = f"{python}.".startswith(f"{env.python}.")
+    else:
+        try:
+            fits = SpecifierSet(env.python).contains(python, prereleases=True)
+        except (InvalidSpecifier, InvalidVersion):
+            return
+    if env.python and not fits:
         raise CannotRun(State.MISMATCH, f"Python {env.python} is declared, but this is {python}")
 
 

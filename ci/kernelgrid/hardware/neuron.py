@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from kernelgrid.hardware.probing import (
     Engine,
@@ -51,6 +53,7 @@ UNCOUNTED_STACKS = ["jax_neuronx", "nrtpy", "spike"]
 
 _VARIABLE = "NEURON_RT_VISIBLE_CORES"
 _SYSFS = "sys/devices/virtual/neuron_device"
+_RUNTIME = "opt/aws/neuron/lib/libnrt.so.1"  # a link to a file that is named for its version
 _PAIRED_CORES = ("trn2", "trn3")  # by default, two physical cores make a logical one
 
 
@@ -58,7 +61,7 @@ def find_devices(environ: Mapping[str, str]) -> list[Device]:
     chips = numbered(system_path(_SYSFS, environ), "neuron")
     if not chips:
         raise NotFound(f"/{_SYSFS} is absent, so the Neuron driver is not loaded")
-    driver = read(system_path("sys/module/neuron/version", environ))
+    driver = _driver_and_runtime(environ)
     listed = _listed_cores(environ)
     cores: list[Device] = []
     for number, chip in chips:
@@ -69,8 +72,7 @@ def find_devices(environ: Mapping[str, str]) -> list[Device]:
         width = 1
         if arch in _PAIRED_CORES and environ.get("NEURON_LOGICAL_NC_CONFIG") != "1":
             width = 2
-        count = read(chip / "core_count")
-        physical = listed.get(number) or (int(count) if count.isdigit() else 0)
+        physical = listed.get(number) or _cores_in_sysfs(chip)
         for first in range(0, physical, width):
             locks = tuple(f"neuron{number}-{core}" for core in range(first, first + width))
             cores.append(Device(str(len(cores)), arch, locks, driver=driver))
@@ -83,6 +85,20 @@ def find_devices(environ: Mapping[str, str]) -> list[Device]:
         if not cores:
             raise NotFound(f"{_VARIABLE}={environ[_VARIABLE]!r} hides every core")
     return cores
+
+
+def _driver_and_runtime(environ: Mapping[str, str]) -> str:
+    """The runtime is the host's, so no pin decides it, and it may be older than the compiler."""
+    driver = read(system_path("sys/module/neuron/version", environ))
+    library = Path(os.path.realpath(system_path(_RUNTIME, environ)))
+    if found := re.fullmatch(r"libnrt\.so\.(\d+(\.\d+)+)", library.name):
+        return f"{driver or 'unknown'} with runtime {found[1]}"
+    return driver
+
+
+def _cores_in_sysfs(chip: Path) -> int:
+    count = read(chip / "core_count")  # only root may read it
+    return len(numbered(chip, "neuron_core")) or (int(count) if count.isdigit() else 0)
 
 
 def _listed_cores(environ: Mapping[str, str]) -> dict[int, int]:
@@ -158,12 +174,29 @@ def confirm(arch: str) -> bool:
     if not sdk("torch_neuronx"):
         raise Mismatch(f"torch {torch.__version__} has no torch-neuronx beside it")
     if hasattr(torch, "neuron"):  # the native backend
-        check_small_op(torch, "neuron")
+        _check_native(torch)
         return True
     if not sdk("torch_xla"):
         raise Mismatch("torch-neuronx offers neither the `neuron` device nor torch-xla")
     target = sdk("torch_xla.runtime").device_type()
     if target != "NEURON":
         raise Mismatch(f"torch-xla runs on {target}, not on NEURON")
-    check_small_op(torch, sdk("torch_xla.core.xla_model").xla_device())
+    if not _only_compiles():
+        check_small_op(torch, sdk("torch_xla.core.xla_model").xla_device())
     return True
+
+
+def _check_native(torch: Any) -> None:
+    """An op that does not compile may run on the CPU instead, and so give the right answer."""
+    if _only_compiles():
+        return
+    backend = sdk("torch_neuronx")
+    backend.clear_op_tracking()
+    check_small_op(torch, "neuron")
+    if fallen := backend.get_fallback_ops():
+        raise Mismatch(f"torch-neuronx ran {', '.join(map(str, fallen))} on the CPU")
+
+
+def _only_compiles() -> bool:
+    """If so, every output is a placeholder."""
+    return any(one.is_on for one in STAND_INS if one.evidence is Evidence.COMPILE_ONLY)

@@ -70,6 +70,48 @@ def test_torch_xla_must_target_neuron(project, run_on, target, code):
     assert run_on("neuron", code)["state"] == ("mismatch" if code else "ran")
 
 
+@pytest.mark.parametrize(
+    ("variables", "code"),
+    [({}, 3), ({"DOUBLE_FAULT": "zeros", "TORCH_NEURONX_COMPILE_ONLY": "1"}, 0)],
+    ids=["fallback", "compile-only"],
+)
+def test_the_native_neuron_device_must_compute_unless_it_only_compiles(
+    project, run_on, variables, code
+):
+    machines.gpu_torch(project)
+    project.write(
+        "sdk/torch_neuronx.py",
+        """
+        import torch
+        torch.neuron = None
+        def clear_op_tracking(): pass
+        def get_fallback_ops(): return ["aten::mul"]
+        """,
+    )
+    project.write("tests/test_a.py", "import torch_neuronx\ndef test_a(): pass")
+    column = run_on("neuron", code, **variables)
+    if code:
+        assert (column["state"], column["reason"][-24:]) == ("mismatch", "ran aten::mul on the CPU")
+    else:
+        assert column["evidence"] == "compile-only"
+
+
+def test_triton_without_pythons_header_is_one_failed_install(project):
+    machines.nvidia(project, "9.0")
+    machines.gpu_torch(project, cuda="13.0")
+    project.write("sdk/triton.py")
+    project.write("tests/test_a.py", "def test_a(): pass")
+    machines.tool(project, "headerless-cc", "exec cc -nostdinc -E -x c -")
+    keys = 'hardware = { vendor = "cuda" }\npythonpath = ["sdk"]'
+    project.configure(env=keys)
+    project.run(CC="headerless-cc")
+    project.configure(env=f'{keys}\nimports = ["triton"]')
+    project.run()
+    project.run(code=3, CC="headerless-cc")
+    assert project.column()["state"] == "install-failed"
+    assert "-dev on Debian and Ubuntu" in project.column()["reason"]
+
+
 def test_without_any_sdk_to_ask_the_device_is_not_claimed(project, run_on):
     project.configure(env='hardware = { vendor = "neuron" }')
     project.kernelgrid("run", "cpu")

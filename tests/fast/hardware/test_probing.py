@@ -95,6 +95,20 @@ def test_neuron_cores(project):
     assert hardware.VENDORS["neuron"].select(["2", "3"])["NEURON_RT_VISIBLE_CORES"] == "2-3"
 
 
+def test_neuron_cores_are_counted_when_neuron_ls_fails(project):
+    machines.neuron(project, "Trn1", chips=2, cores=2)
+    machines.tool(project, "neuron-ls", "exit 1")
+    assert ids(project, "neuron") == ["0", "1", "2", "3"]
+
+
+@pytest.mark.parametrize(
+    ("runtime", "driver"), [("", "2.30.2.0"), ("2.34.10.0", "2.30.2.0 with runtime 2.34.10.0")]
+)
+def test_neurons_runtime_is_recorded_with_its_driver(project, runtime, driver):
+    machines.neuron(project, "Trn1", chips=1, cores=2, runtime=runtime)
+    assert hardware.probe("neuron", [], project.environ)[0].driver == driver
+
+
 def test_neuron_ls_outranks_sysfs_on_cores(project):
     machines.neuron(project, "Trn2", chips=1, cores=4)
     listing = '[{"neuron_device": 0, "nc_count": 4, "logical_neuroncore_config": 2}]'

@@ -6,8 +6,9 @@ import importlib
 import os
 import traceback
 
-from kernelgrid.hardware import VENDORS
+from kernelgrid.hardware import VENDORS, triton_host
 from kernelgrid.hardware.probing import Mismatch
+from kernelgrid.hardware.signals import TRITON_INTERPRETER
 from kernelgrid.model.words import State
 from kernelgrid.protocol.events import Checked, Checking
 from kernelgrid.protocol.journal import Journal
@@ -24,6 +25,7 @@ def check_environment(job: Job) -> None:
         with writing_bytecode(job.plan.write_bytecode):
             _check_imports(job.plan, journal)
             is_confirmed = _confirm_device(job.plan, journal)
+            _check_triton(job.plan, journal)
     except Mismatch as mismatch:
         journal.add(Checked(error=str(mismatch)))
     except Exception as error:
@@ -58,3 +60,10 @@ def _confirm_device(plan: Plan, journal: Journal) -> bool:
         return True
     journal.add(Checking(State.MISMATCH, "asking the SDK for the device"))
     return VENDORS[plan.vendor].confirm(plan.devices[0].arch)
+
+
+def _check_triton(plan: Plan, journal: Journal) -> None:
+    """Only where it is named: a GPU build of torch brings Triton to those who never use it."""
+    if plan.claims_device and "triton" in plan.imports and not TRITON_INTERPRETER.is_on:
+        journal.add(Checking(State.INSTALL_FAILED, "Triton needs a C compiler"))
+        triton_host.check_compiler()
