@@ -26,11 +26,14 @@ _MOST_COMBINATIONS = 10_000
 def _axis_name(name: str) -> str:
     if not re.fullmatch(_NAME, name):
         raise ValueError("an axis's name has letters, digits, _ and -, and starts with a letter.")
+    if name == "exclude":  # GitHub has it there
+        raise ValueError("is no axis. Write it beside `matrix`, as a key of the environment.")
     return name
 
 
-def _listed(value: object) -> object:
-    """A number is listed too, so that its fault asks for quotes and not for a list."""
+def _listed(value: object) -> list[object]:
+    if not isinstance(value, str | list):
+        raise ValueError(f'found {value!r}. Write text in quotes, such as "3.10".')
     return value if isinstance(value, list) else [value]
 
 

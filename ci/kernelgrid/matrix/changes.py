@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from kernelgrid.matrix.axes import version_axes
+from kernelgrid.matrix.axes import Axis, version_axes
 from kernelgrid.matrix.matrix import Matrix
 from kernelgrid.model.column import Column, absent_column
 from kernelgrid.model.facts import BUDGET, Better, Figure
@@ -127,21 +127,23 @@ def along_versions(matrix: Matrix) -> list[Change]:
     Where the source differed too, the version is not to blame, and the change is only `marked`.
     """
     axes = version_axes(matrix.reported)
-    return list(dict.fromkeys(turn for columns in axes for turn in _turns(columns)))
+    return list(dict.fromkeys(turn for axis in axes for turn in _turns(axis)))
 
 
-def _turns(columns: list[Column]) -> Iterator[Change]:
-    latest: dict[str, dict[str, Result]] = defaultdict(dict)
-    for column in columns:
+def _turns(axis: Axis) -> Iterator[Change]:
+    latest: dict[str, dict[str, tuple[str, Result]]] = defaultdict(dict)
+    for version, column in axis.columns.items():
         for suite, test, result in column.results():
             if result.status in (Status.SKIPPED, Status.MISSING):
                 continue  # it says nothing of this version
-            before = latest[suite].get(test, result)
-            latest[suite][test] = result
+            older, before = latest[suite].get(test, (version, result))
+            latest[suite][test] = version, result
             kind = _classify(before, result)
             if not kind:
                 continue
             how = f"{before.status} -> {result.status}"
+            if axis.label:
+                how += f" ({axis.label} {older} -> {version})"
             if before.run.source != result.run.source:
                 kind = ChangeKind.MARKED
                 sources = f"{before.run.source_name} -> {result.run.source_name}"
