@@ -13,6 +13,10 @@ def explain(message: str) -> None:
     _logger.log(_LEVEL, "%s", message)
 
 
+def is_on() -> bool:
+    return _logger.isEnabledFor(_LEVEL)
+
+
 def switch_on() -> None:
     _logger.addHandler(logging.StreamHandler())
     _logger.setLevel(_LEVEL)

@@ -12,8 +12,8 @@ from kernelgrid.commands.publishing import publish_run
 from kernelgrid.config.project import Project
 from kernelgrid.matrix.gate import judge_run
 from kernelgrid.model.results import Record
+from kernelgrid.running.places import session_for
 from kernelgrid.running.request import Request, new_run_id, sharding
-from kernelgrid.running.run import Session
 from kernelgrid.views import github
 from kernelgrid.views.progress import Display
 
@@ -79,10 +79,10 @@ def _request(args: argparse.Namespace, project: Project) -> Request:
 def run_with_display(project: Project, request: Request) -> Record:
     # Whoever passes -v or -s wants to see what pytest prints.
     display = Display(request.env, echo=bool(request.pytest_args))
-    session = Session(project, request, display)
-    with github.commands_off(), display:
+    with session_for(project, request, display) as session, github.commands_off(), display:
         return session.run()
 
 
 def install_with_display(project: Project, request: Request) -> None:
-    Session(project, request, Display(request.env, echo=False)).install()
+    with session_for(project, request, Display(request.env, echo=False)) as session:
+        session.install()

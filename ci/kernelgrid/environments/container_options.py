@@ -29,8 +29,8 @@ def container_options(
     options = [f"--env={INSIDE_VARIABLE}={env.container.image}"]
     if env.vendor:
         options += VENDORS[env.vendor].container_options(Engine(is_podman, nodes, own))
-        if not mounts_at(DEVICE_LOCKS, env.container.options):
-            options.append(f"--volume={locks}:{DEVICE_LOCKS}")
+        if not mounts_at(locks, env.container.options):
+            options.append(f"--volume={locks}:{locks}")
     return [*options, *env.container.options]
 
 
@@ -49,12 +49,9 @@ def mounts_at(target: str, options: Sequence[str]) -> bool:
     return any(re.search(pattern, word) for word in options)
 
 
-def is_inside(env: Env, environ: Mapping[str, str]) -> bool:
-    """Whether this process is in the environment's container. In another, it raises CannotRun."""
+def check_image(env: Env, environ: Mapping[str, str]) -> None:
+    """A column that is named for one image must not be filled in another."""
     image = environ.get(INSIDE_VARIABLE)
-    if not (env.container and image):
-        return False
-    if image != env.container.image:
+    if env.container and image and image != env.container.image:
         reason = f"the image {env.container.image} is declared, but {INSIDE_VARIABLE} is {image}"
         raise CannotRun(State.MISMATCH, reason)
-    return True

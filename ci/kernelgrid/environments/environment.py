@@ -16,7 +16,10 @@ from kernelgrid.base.redact import Redactor
 from kernelgrid.base.text import last_lines
 from kernelgrid.base.verbose import explain
 from kernelgrid.config.schema import Env
-from kernelgrid.environments import placeholders
+from kernelgrid.environments import pins, placeholders
+from kernelgrid.environments.bases.interpreter import Base, find_base
+from kernelgrid.environments.bases.overlay import Overlay
+from kernelgrid.environments.container_options import INSIDE_VARIABLE
 from kernelgrid.environments.declarations import Declarations
 from kernelgrid.environments.venv import Venv
 from kernelgrid.hardware import VENDORS
@@ -146,10 +149,18 @@ class Virtual(Environment):
 
     @functools.cached_property
     def _venv(self) -> Venv:
-        env, secrets = self.env, secrets_of(self.env)
         return Venv(
-            self._folder, self.root, env.python, env.install, secrets, in_place=env.build_in_place
+            self._folder,
+            self.root,
+            self.env.python,
+            self.env.install,
+            secrets_of(self.env),
+            in_place=self.env.build_in_place,
+            overlay=self._overlay(),
         )
+
+    def _overlay(self) -> Overlay | None:
+        return None
 
     def _inherited(self) -> dict[str, str]:
         # The caller's packages would pass for the environment's.
@@ -158,10 +169,40 @@ class Virtual(Environment):
         return inherited | {"VIRTUAL_ENV": str(self._folder)}
 
 
+class OnBase(Virtual):
+    """A virtual environment that has only what an existing interpreter lacks."""
+
+    is_ours = False  # most of its modules are the base's
+
+    @functools.cached_property
+    def _base(self) -> Base:
+        variables = super()._inherited()
+        del variables["VIRTUAL_ENV"]
+        if os.environ.get(INSIDE_VARIABLE):  # there it is the image's, and not a caller's
+            variables["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
+        variables |= {name: text for name, text in self.env.env.items() if name != "PYTHONPATH"}
+        base = find_base(self.env.base, self.root, variables)
+        if Path(base.python).parent.resolve().is_relative_to(self._folder.resolve()):
+            reason = f"the base {base.name} lies in {self._folder}, which each build empties"
+            raise CannotRun(State.INSTALL_FAILED, reason)
+        pins.check_python(self.env, base.version)
+        return base
+
+    def _overlay(self) -> Overlay:
+        steps = (Declarations(step, self.root) for step in self.env.install)
+        named = [pin.name for step in steps for pin in (*step.requirements, *step.overrides)]
+        return Overlay(self._base, self._folder, named, self.env.unchecked)
+
+    def _variables(self) -> dict[str, str]:
+        variables = super()._variables()
+        own, _, rest = variables["PATH"].partition(os.pathsep)
+        return variables | {"PATH": os.pathsep.join([own, self._base.with_its_programs(rest)])}
+
+
 def secrets_of(env: Env) -> Redactor:
     """Masks the secrets that this process has, and those that matrix.toml gives to `env`."""
     steps = (
         {**step.env, "index": step.index, "arguments": " ".join([*step.packages, *step.args])}
         for step in env.install
     )
-    return Redactor(os.environ, env.env, *steps)
+    return Redactor(os.environ, env.env, {"setup": " ".join(env.setup)}, *steps)

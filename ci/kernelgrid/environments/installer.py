@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from packaging.requirements import Requirement
 
 from kernelgrid.config.schema import requirement
 from kernelgrid.environments.arguments import Argument, words_of
+from kernelgrid.environments.bases.overlay import Overlay
 from kernelgrid.environments.declarations import Declarations
 from kernelgrid.environments.pip_settings import PipSettings
 from kernelgrid.environments.refusals import Refusals
@@ -32,7 +34,9 @@ class Installer:
         settings: PipSettings,
         step: Declarations,
         variables: Mapping[str, str],
+        overlay: Overlay | None = None,
     ) -> None:
+        self._overlay = overlay
         self._uv = uv
         self._python = python
         self._settings = settings
@@ -47,6 +51,26 @@ class Installer:
 
     def install(self, words: Sequence[str], refreshing: Sequence[str]) -> None:
         """`refreshing` has the options that tell uv which of its downloads to look at again."""
+        with self._over_the_base():
+            self._install(words, refreshing)
+
+    def reinstall(self, packages: Sequence[Argument]) -> None:
+        """Build and install these folders again, and change nothing else."""
+        with self._over_the_base():
+            self._reinstall(packages)
+
+    @contextlib.contextmanager
+    def _over_the_base(self) -> Iterator[None]:
+        if not self._overlay:
+            yield
+            return
+        plain = self._variables
+        with self._overlay.installing(self._step, plain) as more:
+            self._variables = plain | more
+            yield
+        self._variables = plain
+
+    def _install(self, words: Sequence[str], refreshing: Sequence[str]) -> None:
         error = self._attempt(*words, *refreshing, "--no-index")
         if not error:
             return
@@ -77,8 +101,7 @@ class Installer:
             return
         raise CannotRun(State.INSTALL_FAILED, errors[vendor])
 
-    def reinstall(self, packages: Sequence[Argument]) -> None:
-        """Build and install these folders again, and change nothing else."""
+    def _reinstall(self, packages: Sequence[Argument]) -> None:
         words = [*self.options, "--no-deps", *words_of(packages)]
         error = self._attempt(*words, "--no-index")
         # An isolated build may need an index for its tools. A fault in the source does not.

@@ -16,6 +16,7 @@ from packaging.version import InvalidVersion
 
 from kernelgrid.config.expected import satisfied
 from kernelgrid.config.schema import Env, requirement
+from kernelgrid.environments import placeholders
 from kernelgrid.environments.declarations import Declarations
 from kernelgrid.model.words import CannotRun, State
 from kernelgrid.protocol.inventory import Inventory
@@ -42,7 +43,8 @@ class _Pin:
 
 def sdk_names(env: Env, versions: Mapping[str, str]) -> tuple[str, ...]:
     """The installed packages that the environment names: those that a reader wants to see."""
-    named = dict.fromkeys(map(canonicalize_name, env.named))
+    of_base = ["torch", "triton", *placeholders.SDK_NAMES] if env.base else []
+    named = dict.fromkeys(map(canonicalize_name, [*env.named, *of_base]))
     return tuple(name for name in named if name in versions)
 
 
@@ -97,9 +99,9 @@ def _pins_of(step: Declarations, inventory: Inventory) -> list[_Pin]:
         for one in step.requirements
     ]
     pins += [_Pin(one, _Place.FILE) for one in step.constraints]
-    pins = [pin for pin in pins if _applies(pin.requirement, python)]
+    pins = [pin for pin in pins if applies(pin.requirement, python)]
     pins += [_Pin(one, _Place.FOLDER) for one in _of_folders(step, inventory)]
-    overrides = [_Pin(one, _Place.FILE) for one in step.overrides if _applies(one, python)]
+    overrides = [_Pin(one, _Place.FILE) for one in step.overrides if applies(one, python)]
     overridden = {pin.name for pin in overrides}
     return overrides + [p for p in pins if p.place is _Place.MATRIX or p.name not in overridden]
 
@@ -124,7 +126,7 @@ def _of_folders(step: Declarations, inventory: Inventory) -> Iterator[Requiremen
         for text in requires.get(str(folder), []):
             with contextlib.suppress(InvalidRequirement):
                 wanted = Requirement(text)
-                if any(_applies(wanted, python, extra) for extra in ("", *argument.extras)):
+                if any(applies(wanted, python, extra) for extra in ("", *argument.extras)):
                     yield wanted
 
 
@@ -147,7 +149,7 @@ def _admits(wanted: Requirement, version: str) -> bool:
         return False
 
 
-def _applies(wanted: Requirement, python: str, extra: str = "") -> bool:
+def applies(wanted: Requirement, python: str, extra: str = "") -> bool:
     short = python.rpartition(".")[0]
     values = {"python_full_version": python, "python_version": short, "extra": extra}
     try:

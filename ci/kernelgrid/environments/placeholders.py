@@ -13,6 +13,7 @@ from kernelgrid.model.words import CannotRun, State
 _IMPOSTORS = {
     name: entry for vendor in VENDORS.values() for name, entry in vendor.IMPOSTORS.items()
 }
+SDK_NAMES = list(_IMPOSTORS)
 
 
 def refuse(versions: Mapping[str, str], used: Iterable[str]) -> None:

@@ -16,6 +16,7 @@ from pydantic import BaseModel
 from kernelgrid.base.files import digest
 from kernelgrid.config.schema import Step
 from kernelgrid.environments.arguments import Argument, words_of
+from kernelgrid.environments.bases.overlay import Overlay
 from kernelgrid.environments.build_cache import BuildCache
 from kernelgrid.environments.declarations import Declarations
 from kernelgrid.environments.installer import Installer
@@ -40,6 +41,7 @@ class Site:
     uv: Uv
     settings: PipSettings
     in_place: bool
+    overlay: Overlay | None
 
     @property
     def copies(self) -> Path:
@@ -73,6 +75,8 @@ class StepInstall:
         began = digest(
             python, self._packages(), step.model_dump(), toolchain_digest(self._variables)
         )
+        if self._site.overlay:
+            began = digest(began, self._site.overlay.base.digest)
         cache = BuildCache(self._shared_cache, self.caches / began)
         context = digest(began, earlier_sources)
         # Only a copy that is unchanged since its wheel was made can do without a build.
@@ -177,10 +181,10 @@ class StepInstall:
     @contextlib.contextmanager
     def _installer(self, cache: BuildCache, *, fresh_pages: bool) -> Iterator[Installer]:
         site, variables = self._site, {"UV_CACHE_DIR": str(cache.folder)}
+        python = site.folder / "bin/python"
         cache.open(fresh_pages=fresh_pages)
         try:
-            python = site.folder / "bin/python"
-            yield Installer(site.uv, python, site.settings, self.declared, variables)
+            yield Installer(site.uv, python, site.settings, self.declared, variables, site.overlay)
         finally:
             cache.close()
 

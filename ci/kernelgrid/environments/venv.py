@@ -16,6 +16,7 @@ from kernelgrid.base.files import digest, write_all, writing
 from kernelgrid.base.redact import Redactor
 from kernelgrid.base.verbose import explain
 from kernelgrid.config.schema import Step
+from kernelgrid.environments.bases.overlay import Overlay
 from kernelgrid.environments.declarations import Declarations, read_toml
 from kernelgrid.environments.pip_settings import PipSettings
 from kernelgrid.environments.site_packages import installed_in
@@ -37,7 +38,10 @@ class _Stamp(BaseModel):
 
 
 class Venv:
-    """With `in_place`, folders are built where they are, and not in copies."""
+    """With `in_place`, folders are built where they are, and not in copies.
+
+    With an `overlay`, it is made from that base's Python, and gets only what the base lacks.
+    """
 
     def __init__(
         self,
@@ -48,11 +52,15 @@ class Venv:
         redactor: Redactor,
         *,
         in_place: bool = False,
+        overlay: Overlay | None = None,
     ) -> None:
         self.folder = folder
         self.python = folder / "bin/python"
-        self._base = python or os.path.realpath(sys.executable)
-        self._site = Site(folder, root, Uv(root, redactor), PipSettings(os.environ), in_place)
+        self._made_from = python or os.path.realpath(sys.executable)
+        if overlay:
+            self._made_from = overlay.base.python
+        settings = PipSettings(os.environ)
+        self._site = Site(folder, root, Uv(root, redactor), settings, in_place, overlay)
         self._steps = [
             StepInstall(self._site, step, number)
             for number, step in enumerate([*steps, RUNNER_NEEDS], 1)
@@ -78,6 +86,10 @@ class Venv:
             done = self._build(refresh or resolve, say)
             self._forget_builds(keeping=done)
         self._link_our_packages()
+        if overlay := self._site.overlay:
+            overlay.add_commands()
+            for notice in overlay.notices():
+                say(notice)
         stamp = _Stamp(fingerprint=self._fingerprint(done), steps=done)
         write_all({self._stamp: stamp.model_dump_json()})
         for warning in dict.fromkeys(warning for step in done for warning in step.warnings):
@@ -106,7 +118,7 @@ class Venv:
         if not stamp or not self.python.exists():
             return "there is no finished build to reuse"
         wanted = self._fingerprint(stamp.steps)
-        changed = [part for part in wanted if stamp.fingerprint.get(part) != wanted[part]]
+        changed = [part for part in wanted if stamp.fingerprint.get(part, "") != wanted[part]]
         return f"this has changed: {'; '.join(changed)}" if changed else ""
 
     def _fingerprint(self, done: list[Done]) -> dict[str, str]:
@@ -120,7 +132,8 @@ class Venv:
         has_builds = any(step.has_builds for step in done)
         return {
             "its folder": digest(str(self.folder)),
-            "its Python": digest(self._base, interpreter.st_size, interpreter.st_mtime),
+            "its Python": digest(self._made_from, interpreter.st_size, interpreter.st_mtime),
+            "its base": site.overlay.digest if site.overlay else "",
             "'install'": digest([step.declared.step.model_dump() for step in self._steps]),
             "which folders are copied": digest([step.copied_folders for step in self._steps]),
             "pip's or uv's settings": digest(site.settings.sources, repr(uv_table)),
@@ -157,7 +170,7 @@ class Venv:
             if self.folder.exists():
                 self._stamp.unlink(missing_ok=True)  # first, so that half an install shows
                 shutil.rmtree(self.folder)
-        command = ["venv", "--no-project", "--python", self._base, str(self.folder)]
+        command = ["venv", "--no-project", "--python", self._made_from, str(self.folder)]
         if error := self._site.uv.run(command, self._site.settings.variables).error:
             raise CannotRun(State.INSTALL_FAILED, error)
 
@@ -176,13 +189,18 @@ class Venv:
             links.mkdir(exist_ok=True)
             for name in _OUR_PACKAGES:
                 (links / name).unlink(missing_ok=True)
-                spec = importlib.util.find_spec(name)
-                if spec and spec.origin:
-                    (links / name).symlink_to(Path(spec.origin).resolve().parent)
+            for name, package in our_packages().items():
+                (links / name).symlink_to(package)
             for site in self.folder.glob("lib/*/site-packages"):
                 (site / "kernelgrid.pth").write_text(
                     f"import sys; sys.path.insert(0, {str(links)!a})\n{INSTALLED_FIRST}\n"
                 )
+
+
+def our_packages() -> dict[str, Path]:
+    """The folder of each of our packages, in the copy that is running."""
+    specs = filter(None, map(importlib.util.find_spec, _OUR_PACKAGES))
+    return {spec.name: Path(spec.origin).resolve().parent for spec in specs if spec.origin}
 
 
 def _mark(file: Path) -> str:

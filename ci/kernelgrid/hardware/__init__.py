@@ -19,6 +19,7 @@ class Vendor(Protocol):
     TORCH_DEVICE: str  # what PyTorch calls its devices
     WHY_NOT_SHARED: str  # why two processes cannot use one device; empty if they can
     DEVICE_FILES: str  # a pattern for the names under /dev that a process opens to use a device
+    CACHES_BY_NAME: dict[str, str]  # see caches_by_name
     STAND_INS: list[StandIn]
     UNCOUNTED_STACKS: list[str]  # modules that use the device, and offer no signal
 
@@ -74,6 +75,17 @@ def cache_variables(folder: Path) -> dict[str, str]:
     for vendor in VENDORS.values():
         variables |= vendor.caches(folder)
     return variables
+
+
+def caches_by_name() -> dict[str, str]:
+    """The variables of the caches that file a binary under its name, and not under its source.
+
+    Each has the package that holds that source, or "" if it could be anywhere.
+    """
+    caches = {"TORCH_EXTENSIONS_DIR": ""}
+    for vendor in VENDORS.values():
+        caches |= vendor.CACHES_BY_NAME
+    return caches
 
 
 def _plain(arch: str) -> str:

@@ -33,6 +33,7 @@ IMPOSTORS: dict[str, tuple[str, str]] = {}
 TORCH_DEVICE = "cuda"
 WHY_NOT_SHARED = ""
 DEVICE_FILES = r"nvidia\d+|nvidia-uvm|dxg|nvgpu/.*"  # the last two are WSL's and Jetson's
+CACHES_BY_NAME: dict[str, str] = {}
 STAND_INS = [TRITON_INTERPRETER, StandIn("NUMBA_ENABLE_CUDASIM", "numba.cuda")]
 UNCOUNTED_STACKS = ["cupy", "pycuda", "pygpukit", "warp", "tensorflow", "onnxruntime", "tvm", "mlx"]
 

@@ -44,6 +44,7 @@ IMPOSTORS = {
 TORCH_DEVICE = "neuron"
 WHY_NOT_SHARED = "Neuron cores cannot be shared, since the runtime gives each to one process"
 DEVICE_FILES = r"neuron\d+"
+CACHES_BY_NAME: dict[str, str] = {}
 STAND_INS = [
     StandIn("NKI_SIMULATOR", "nki"),
     StandIn("TORCH_NEURONX_COMPILE_ONLY", "torch_neuronx", Evidence.COMPILE_ONLY),

@@ -41,6 +41,7 @@ IMPOSTORS = {
 TORCH_DEVICE = "cuda"
 WHY_NOT_SHARED = ""
 DEVICE_FILES = r"kfd|dri/renderD\d+|dxg"
+CACHES_BY_NAME = {"AITER_JIT_DIR": "amd-aiter", "AITER_ROOT_DIR": "amd-aiter"}
 STAND_INS = [TRITON_INTERPRETER]
 UNCOUNTED_STACKS = ["cupy", "hip", "migraphx", "tensorflow", "onnxruntime", "tvm"]
 

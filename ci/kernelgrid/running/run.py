@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import signal
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -13,13 +12,15 @@ from pathlib import Path
 from kernelgrid import hardware
 from kernelgrid.base.errors import Error, Interrupted
 from kernelgrid.base.files import digest, locked, write_all
-from kernelgrid.base.verbose import explain
 from kernelgrid.base.wording import shell_word
 from kernelgrid.config import expected
 from kernelgrid.config.names import folder_name
 from kernelgrid.config.project import Project
 from kernelgrid.environments import pins, placeholders
-from kernelgrid.environments.environment import Environment, Here, Virtual, secrets_of
+from kernelgrid.environments.compile_caches import compile_caches
+from kernelgrid.environments.container_options import check_image
+from kernelgrid.environments.environment import Environment, Here, OnBase, Virtual, secrets_of
+from kernelgrid.environments.setup_commands import run_setup
 from kernelgrid.environments.shadows import Shadows
 from kernelgrid.matrix.merge import column_of
 from kernelgrid.model.device import Device
@@ -62,19 +63,22 @@ class Session:
         """Any of them can end the run by raising CannotRun."""
         return [
             self._find_devices,
+            self._set_up,
             self._prepare_environment,
             self._take_inventory,
             self._check_inventory,
             self._run_suites,
         ]
 
-    def run(self) -> Record:
+    def run(self, prevented_by: CannotRun | None = None) -> Record:
         """The record of this run alone. It is stored whatever happens."""
         with self._venv_lock(), self._folder.locked(self._say_waiting), Interrupts() as interrupts:
             self._open()
             interruption = "kernelgrid failed"
             try:
                 with interrupts.allowed():
+                    if prevented_by:
+                        raise prevented_by
                     for step in self._steps():
                         step()
             except CannotRun as why:
@@ -91,6 +95,7 @@ class Session:
     def install(self) -> None:
         """Prepare the environment, and run nothing."""
         with self._venv_lock():
+            self._set_up()
             self._prepare_environment()
 
     def _venv_lock(self) -> AbstractContextManager[None]:
@@ -155,6 +160,15 @@ class Session:
             )
             self._journals.add(events.Described(self._run))
 
+    def _set_up(self) -> None:
+        if self._request.here:
+            return
+        check_image(self._env, os.environ)
+        if self._env.setup:
+            lock = self._request.state_folder / "locks/setup"  # they all work in one checkout
+            with locked(lock, lambda: self._listener.say("waiting for another run's setup")):
+                run_setup(self._env, self._project.root, self._listener.say)
+
     def _prepare_environment(self) -> None:
         refresh = self._request.refresh
         self._environment.prepare(refresh=refresh, resolve=is_ci(), say=self._listener.say)
@@ -176,8 +190,12 @@ class Session:
         pins.check_pins(self._environment.declarations(), self._inventory, self._env.unchecked)
 
     def _run_suites(self) -> None:
-        if self._journals.ledger.suites:
-            variables = self._caches() | self._guard_imports()
+        if not self._journals.ledger.suites:
+            return
+        state, name = self._request.state_folder, folder_name(self._request.env)
+        with compile_caches(state, name, self._run.setup, self._inventory) as caches:
+            variables = {key: path for key, path in caches.items() if key not in self._env.env}
+            variables |= self._guard_imports()
             supervise(self._plan(), self._environment, variables, self._journals, self._listener)
 
     def _guard_imports(self) -> dict[str, str]:
@@ -200,15 +218,6 @@ class Session:
             self._listener.say(f"no test was run for these arguments: {words}")
         return record
 
-    def _caches(self) -> dict[str, str]:
-        """What another version of an SDK compiled is of no use, and may be picked up by mistake."""
-        caches = self._request.state_folder / "caches" / folder_name(self._request.env)
-        for old in set(caches.glob("*")) - {caches / self._run.setup}:
-            explain(f"emptying the compile caches in {old}, since the set-up has changed")
-            shutil.rmtree(old, ignore_errors=True)
-        variables = hardware.cache_variables(caches / self._run.setup)
-        return {name: path for name, path in variables.items() if name not in self._env.env}
-
     def _plan(self) -> Plan:
         earlier = column_in(self._stored)
         return make_plan(
@@ -227,7 +236,8 @@ def _environment(project: Project, request: Request) -> Environment:
     env = project.env(request.env)
     if request.here:
         return Here(env, project.root)
-    return Virtual(env, project.root, request.envdir / folder_name(request.env))
+    kind = OnBase if env.base else Virtual
+    return kind(env, project.root, request.envdir / folder_name(request.env))
 
 
 def _complete_users_xml(ledger: RunLedger, record: Record) -> None:

@@ -1,0 +1,1 @@
+"""Environments that are built on the packages of an existing interpreter."""

@@ -1,0 +1,56 @@
+"""Gives a container the very kernelgrid that is running, without touching the image's Python."""
+
+from __future__ import annotations
+
+from importlib import metadata
+from pathlib import Path
+
+import uv
+
+from kernelgrid.environments.venv import our_packages
+
+# As in pyproject.toml. Under Nox's script mode, kernelgrid has no metadata to read them from.
+DEPENDENCIES = (
+    *("beautifulsoup4", "junitparser", "nox", "packaging", "pydantic"),
+    *("rich", "tomlkit", "typing-extensions", "uv"),
+)
+# The first process of a container ignores each signal for which it has no handler.
+_START = """
+set -e
+trap 'exit 143' TERM INT HUP
+uv=$1 folder=$2 packages=$3 code=$4
+hand_back() { chown -hR "$(stat -c %u:%g "$folder")" "${folder%/*}" 2>/dev/null; }
+trap hand_back EXIT
+(
+    unset UV_CONSTRAINT UV_OVERRIDE UV_SYSTEM_PYTHON UV_PYTHON_DOWNLOADS UV_REQUIRE_HASHES
+    "$uv" venv --quiet --no-project --python '>=3.11' "$folder/toolkit" || {
+        echo "kernelgrid needs Python 3.11 or later beside the image's own, and uv could not" \\
+            "get one. Add one to the image, or set UV_PYTHON_INSTALL_MIRROR." >&2
+        exit 1
+    }
+    "$uv" pip install --quiet --python "$folder/toolkit" --offline $packages 2>/dev/null ||
+        "$uv" pip install --quiet --python "$folder/toolkit" $packages
+)
+exec "$folder/toolkit/bin/python" -I -u -c "$code" "$folder"
+"""
+
+
+def start_command(folder: Path, module: str, *, no_index: bool) -> list[str]:
+    """Make the command that installs kernelgrid's needs in `folder`, and runs a module's `main`."""
+    links = folder / "linked"
+    links.mkdir()
+    for name, package in our_packages().items():
+        (links / name).symlink_to(package)
+    packages = [f"{name}=={metadata.version(name)}" for name in DEPENDENCIES]
+    words = [*packages, "--no-index"] if no_index else packages
+    code = f"import sys; sys.path.insert(0, {str(links)!a}); import {module} as m; m.main()"
+    return ["/bin/sh", "-c", _START, "sh", str(_uv()), str(folder), " ".join(words), code]
+
+
+def host_files() -> list[Path]:
+    """List what that command reads from the host."""
+    return [_uv(), *our_packages().values()]
+
+
+def _uv() -> Path:
+    return Path(uv.find_uv_bin()).resolve()
