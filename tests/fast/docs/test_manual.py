@@ -28,12 +28,8 @@ def test_toml_examples_load(tmp_path, text):
     project = config.load(path, tmp_path)
     declared = tomllib.loads(path.read_text())
     assert set(project.suites) == set(declared["suites"])
-    assert set(project.envs) == {
-        name.replace("{version}", version)
-        for name, keys in declared["envs"].items()
-        for version in keys.get("versions", [""])
-        if not name.startswith("_")
-    }
+    used = {origin.template or name for name, origin in project.origins.items()}
+    assert used == {name for name in declared["envs"] if not name.startswith("_")}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
