@@ -62,6 +62,7 @@ def histories(draw):
             needs_proof=draw(st.booleans()),
             cases=Cases(draw(st.sampled_from(["", "a", "b"]))),
             is_partial=draw(st.booleans()),
+            not_selected=draw(st.sampled_from([(), (), ("a",)])),
         )
         tests = st.dictionaries(text | st.just("t"), results, min_size=1, max_size=2)
         suites = draw(st.dictionaries(st.sampled_from("ab"), tests))

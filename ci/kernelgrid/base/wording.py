@@ -6,6 +6,7 @@ import difflib
 import re
 import shlex
 from collections.abc import Iterable
+from datetime import datetime, timezone
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
@@ -45,3 +46,19 @@ def natural(name: str) -> list[str | int]:
 def shell_word(text: str) -> str:
     """`text` as one word of a command that stays on one line, and survives being copied."""
     return shlex.quote(text).replace("\n", r"'$'\n''").replace("\t", r"'$'\t''")
+
+
+def age(started: str) -> str:
+    """Such as "3 days ago (2026-01-02 04:23 UTC)". The date stays true in a file that is kept."""
+    try:
+        start = datetime.fromisoformat(started).astimezone(timezone.utc)
+    except (ValueError, OverflowError):
+        return ""
+    minutes = (datetime.now(timezone.utc) - start).total_seconds() / 60
+    if minutes < 120:
+        span = f"{max(0, round(minutes))} min"
+    elif minutes < 48 * 60:
+        span = f"{round(minutes / 60)} h"
+    else:
+        span = f"{round(minutes / (24 * 60))} days"
+    return f"{span} ago ({start:%Y-%m-%d %H:%M} UTC)"

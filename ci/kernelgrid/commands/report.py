@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
+from datetime import datetime, timezone
 from pathlib import Path
 
 from rich.text import Text
 
 from kernelgrid.base.errors import Exit
 from kernelgrid.base.files import write_all
-from kernelgrid.commands.plan import planned_envs
 from kernelgrid.commands.project_option import add_config_option, optional_project, reports_folder
 from kernelgrid.commands.publishing import publish
 from kernelgrid.matrix import changes
-from kernelgrid.matrix.gate import judge_report, unmet_requirements
+from kernelgrid.matrix.gate import judge_report, unmet_requirements, unmet_wishes
+from kernelgrid.matrix.last_results import not_selected, with_last_results
 from kernelgrid.matrix.matrix import Matrix
+from kernelgrid.matrix.merge import in_order
 from kernelgrid.matrix.report import Report
-from kernelgrid.storage import matrix_json
+from kernelgrid.model.column import Column, absent_column
+from kernelgrid.model.test_ids import SHARDS_SUITE
+from kernelgrid.running.request import new_run_id
+from kernelgrid.storage import matrix_json, plan_json
 from kernelgrid.storage.gather import gather
 from kernelgrid.storage.own_files import place_for
 from kernelgrid.storage.run_folder import RunFolder
@@ -42,17 +48,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> Exit:
     project = optional_project(args)
     out = args.out or reports_folder(project)
-    planned = planned_envs(args.plan) if args.plan else []
+    plan = plan_json.load(args.plan) if args.plan else None
     baseline = matrix_json.load(args.baseline) if args.baseline else None
     if project and not args.sources and not args.out:
         for name in project.envs:
             RunFolder(project.reports / name).recover_if_idle()
 
     matrix = gather(args.sources, project)
+    if plan:
+        matrix = _as_planned(matrix, plan)
+    if baseline:
+        matrix = replace(matrix, columns=with_last_results(matrix.columns, baseline.columns))
+    matrix = replace(matrix, optional=matrix.optional.difference(args.require))
+    planned = plan.envs if plan else None
+    wished = [name for name in planned or () if name in matrix.optional]
+    required = [name for name in (*(planned or ()), *args.require) if name not in wished]
+    matrix = replace(matrix, notes=[*matrix.notes, *unmet_wishes(matrix, wished)])
     since_baseline = changes.compare(baseline, matrix, planned) if baseline else None
-    report = Report(
-        matrix, since_baseline, list(unmet_requirements(matrix, [*planned, *args.require]))
-    )
+    report = Report(matrix, since_baseline, list(unmet_requirements(matrix, required)), planned)
     publish(report, out)
     if args.plan:
         _write_next_baseline(matrix, baseline or Matrix({}), out / "baseline.json")
@@ -65,14 +78,32 @@ def main(args: argparse.Namespace) -> Exit:
     return decision.code
 
 
+def _as_planned(matrix: Matrix, plan: plan_json.Planned) -> Matrix:
+    """No job reports for what was not selected, so only the plan can tell of it."""
+    columns = dict(matrix.columns)
+    run_id, now = new_run_id(), datetime.now(timezone.utc).isoformat(timespec="microseconds")
+    for name, reason in plan.not_selected.items():
+        columns[name] = not_selected(columns.get(name) or absent_column(name), reason, run_id, now)
+    ordered = {column.name: column for column in in_order(columns.values())}
+    return replace(matrix, columns=ordered, optional=matrix.optional | plan.optional)
+
+
 def _write_next_baseline(matrix: Matrix, baseline: Matrix, path: Path) -> None:
     """What did not run this time keeps its old results, or a lost runner would erase them."""
     kept = {
         name: old
         for name, old in baseline.columns.items()
-        if name in matrix.columns and old.suites and not matrix.columns[name].is_complete
+        if name in matrix.columns and old.suites and not _replaces_the_old(matrix.columns[name])
     }
     place = place_for(path)
     write_all({place: matrix_json.dumps(Matrix(matrix.columns | kept))})
     if place != path:
         show(f"{path.name} is another tool's, so ours is {place}", wrap=False)
+
+
+def _replaces_the_old(column: Column) -> bool:
+    """Suites that were not selected have their old results in the column already."""
+    if not column.last_run.not_selected:
+        return column.is_complete
+    ran = all(run.ran_all_selected for run in column.current_runs)
+    return ran and SHARDS_SUITE not in column.suites

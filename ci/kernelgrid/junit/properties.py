@@ -58,6 +58,7 @@ def encode_heading(heading: Heading) -> dict[str, str]:
         "run": run.id,
         **{name: getattr(run, name) for name in _RUN_TEXTS},
         "partial": "true" if run.is_partial else "",
+        "not-selected": _json(run.not_selected),
         "needs-proof": "true" if run.needs_proof else "",
         "cases": _json(to_plain(run.cases)),
         **{f"axis.{name}": value for name, value in run.axes.items()},
@@ -84,6 +85,7 @@ def decode_heading(properties: Mapping[str, str]) -> Heading:
         sdk=tuple(ours.get("sdk", "").split()),
         versions=_under("version.", ours),
         is_partial=bool(ours.get("partial")),
+        not_selected=tuple(map(str, json.loads(ours.get("not-selected", "[]")))),
         needs_proof=bool(ours.get("needs-proof")),
         cases=from_plain(Cases, json.loads(ours.get("cases", "{}"))),
         **texts,
@@ -127,7 +129,10 @@ def encode_result(result: Result, last_run: Run, *, has_element: bool) -> dict[s
         "kernels": _json(result.facts.kernels),
         "listed": result.listed_status or "",
     }
-    if not has_element:
+    if result.is_not_selected:
+        ours["last-status"] = result.status
+        ours["last-texts"] = _json([result.message, result.details])
+    elif not has_element:
         ours["status"] = "" if result.status is Status.PASSED else result.status
         ours["message"], ours["details"] = result.message, result.details
     properties |= _with_prefix(ours)
@@ -144,6 +149,10 @@ def decode_result(outcome: Attempt, run: Run) -> Result:
     own = {
         name: text for name, text in outcome.facts.properties.items() if not name.startswith(PREFIX)
     }
+    if "last-status" in ours:  # it is written as a skip, so that no viewer takes it for new
+        message, details = map(str, json.loads(ours["last-texts"]))
+        status = Status(ours["last-status"])
+        outcome = replace(outcome, status=status, message=message, details=details)
     listed = ours.get("listed")
     if outcome.status in (Status.XFAILED, Status.XPASSED) and own.get(_LISTED) in tuple(Status):
         listed = listed or own[_LISTED]  # all that the first release wrote

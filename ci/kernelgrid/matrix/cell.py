@@ -17,6 +17,7 @@ class Verdict(Word):
 
     BAD = "bad"
     OUTDATED = "outdated"
+    NOT_SELECTED = "not-selected"
     KNOWN = "known"
     ELSEWHERE = "elsewhere"  # a pass, but not on a device
     DEVICE = "device"
@@ -38,13 +39,17 @@ class Kind(NamedTuple):
     status: Status
     evidence: Evidence
     is_outdated: bool
+    is_not_selected: bool = False
 
     @classmethod
     def of(cls, column: Column, result: Result) -> Kind:
-        return cls(result.status, column.evidence_of(result), result.is_outdated)
+        evidence = column.evidence_of(result)
+        return cls(result.status, evidence, result.is_outdated, result.is_not_selected)
 
     @property
     def verdict(self) -> Verdict:
+        if self.is_not_selected:
+            return Verdict.NOT_SELECTED
         if self.status.is_bad:
             return Verdict.BAD
         if self.is_outdated:
@@ -60,6 +65,8 @@ class Kind(NamedTuple):
         words = str(self.status)
         if self.status.is_good and self.evidence is not claimed:
             words += f" {_PLACES[self.evidence]}"
+        if self.is_not_selected:
+            return f"not selected (last: {words})"
         return f"{words} (outdated)" if self.is_outdated else words
 
 

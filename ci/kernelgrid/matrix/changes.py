@@ -36,11 +36,11 @@ class Change:
     how: str  # such as "passed -> failed"
 
 
-def compare(old: Matrix, new: Matrix, envs: Iterable[str] = ()) -> list[Change]:
-    """Each column with its namesake; all of them, unless `envs` names some."""
+def compare(old: Matrix, new: Matrix, envs: Iterable[str] | None = None) -> list[Change]:
+    """Each column with its namesake; all of them, unless `envs` says which."""
     return [
         change
-        for name in envs or {**new.columns, **old.columns}
+        for name in ({**new.columns, **old.columns} if envs is None else envs)
         for change in compare_columns(
             old.columns.get(name) or absent_column(name),
             new.columns.get(name) or absent_column(name),
@@ -50,6 +50,8 @@ def compare(old: Matrix, new: Matrix, envs: Iterable[str] = ()) -> list[Change]:
 
 def compare_columns(old: Column, new: Column) -> Iterator[Change]:
     for suite, test, after in new.results():
+        if after.is_not_selected:
+            continue
         before = old.result(suite, test)
         if before is None:
             yield Change(ChangeKind.NEW, new.name, suite, test, str(after.status))
@@ -61,7 +63,7 @@ def compare_columns(old: Column, new: Column) -> Iterator[Change]:
             yield Change(ChangeKind.MARKED, new.name, suite, test, how)
     fate = State.ABSENT if new.state is State.RAN else new.state
     for suite, test, before in old.results():
-        if new.result(suite, test) is None:
+        if new.result(suite, test) is None and not new.leaves_out(suite):
             kind = ChangeKind.REGRESSION if before.status.is_good else ChangeKind.VANISHED
             yield Change(kind, new.name, suite, test, f"{before.status} -> {fate}")
 
@@ -134,7 +136,7 @@ def _turns(axis: Axis) -> Iterator[Change]:
     latest: dict[str, dict[str, tuple[str, Result]]] = defaultdict(dict)
     for version, column in axis.columns.items():
         for suite, test, result in column.results():
-            if result.status in (Status.SKIPPED, Status.MISSING):
+            if result.is_not_selected or result.status in (Status.SKIPPED, Status.MISSING):
                 continue  # it says nothing of this version
             older, before = latest[suite].get(test, (version, result))
             latest[suite][test] = version, result

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kernelgrid.base.wording import abbreviate, join_distinct, shell_word
+from kernelgrid.matrix import last_results
 from kernelgrid.matrix.cell import Cell
 from kernelgrid.model.column import Column
 from kernelgrid.model.results import Result
@@ -48,6 +49,7 @@ class Matrix:
     run: str = ""  # the id of the run that has just ended, if one has
     notes: list[str] = field(default_factory=list)
     unused_entries: list[str] = field(default_factory=list)  # of expected.toml
+    optional: frozenset[str] = frozenset()  # the environments with `required = false`
 
     @functools.cached_property
     def reported(self) -> list[Column]:
@@ -101,7 +103,7 @@ class Matrix:
             Finding(column, suite, test, result)
             for column in self.columns.values()
             for suite, test, result in column.results()
-            if result.status is not Status.PASSED
+            if result.status is not Status.PASSED and not result.is_not_selected
         ]
 
     @functools.cached_property
@@ -123,7 +125,7 @@ class Matrix:
         envs_by_source: dict[str, dict[str, None]] = {}
         for column in self.reported:
             for run in column.current_runs:
-                if run.commit and column.suites:
+                if run.commit and column.suites and run.state is not State.NOT_SELECTED:
                     envs_by_source.setdefault(run.source_name, {})[column.name] = None
         if len(envs_by_source) < 2:
             return self.notes
@@ -132,11 +134,12 @@ class Matrix:
 
     def staleness_note(self, column: Column) -> str:
         """Says so if a column is older than this run, or some of its results are older than it."""
-        return join_distinct("; ", [*self._age_notes(column), outdated_note(column)])
+        notes = [*self._age_notes(column), outdated_note(column), *last_results.notes(column)]
+        return join_distinct("; ", notes)
 
     def _age_notes(self, column: Column) -> Iterator[str]:
         last_run = column.last_run
-        if not last_run.id:
+        if not last_run.id or column.state is State.NOT_SELECTED:
             return
         old_shards = sorted(str(run.shard) for run in column.current_runs if run.id != self.run)
         if self.run and last_run.id != self.run:
@@ -153,7 +156,9 @@ class Matrix:
 
 def outdated_note(column: Column) -> str:
     """How many of a column's results are outdated, and why; nothing, if none is."""
-    runs = [result.run for _, _, result in column.results() if result.is_outdated]
+    runs = [
+        one.run for _, _, one in column.results() if one.is_outdated and not one.is_not_selected
+    ]
     if not runs:
         return ""
     sources = dict.fromkeys(run.source_name for run in runs if run.source != column.last_run.source)

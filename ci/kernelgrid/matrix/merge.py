@@ -158,6 +158,8 @@ def _runs_that_matter(runs: Sequence[Run], suites: Suites) -> tuple[Run, ...]:
 
 def _with_outdated_marks(column: Column) -> Column:
     def marked(suite: str, result: Result) -> Result:
+        if column.leaves_out(suite) and column.is_earlier(result):
+            return result.as_not_selected()
         is_of_other_source = result.run.id and result.run.source != column.last_run.source
         if is_of_other_source or column.was_prevented(suite, result):
             return replace(result, is_outdated=True)
@@ -174,6 +176,6 @@ def _with_outdated_marks(column: Column) -> Column:
 
 def _with_shard_faults(column: Column) -> Column:
     faults = {**column.suites.get(SHARDS_SUITE, {}), **shard_faults(column)}
-    if not faults:
+    if not faults or column.state is State.NOT_SELECTED:
         return column
     return replace(column, suites=dict(sorted({**column.suites, SHARDS_SUITE: faults}.items())))

@@ -22,6 +22,7 @@ class Report:
     matrix: Matrix
     since_baseline: list[Change] | None = None
     problems: list[str] = field(default_factory=list)  # with environments that had to run
+    planned: list[str] | None = None  # the environments that were to run, if a plan says so
 
     @functools.cached_property
     def causes(self) -> list[Cause]:
@@ -38,7 +39,11 @@ class Report:
 
     @property
     def regressions(self) -> int:
-        return sum(change.kind is ChangeKind.REGRESSION for change in self.since_baseline or ())
+        """In the environments that are required."""
+        return sum(
+            change.kind is ChangeKind.REGRESSION and change.env not in self.matrix.optional
+            for change in self.since_baseline or ()
+        )
 
     @functools.cached_property
     def figure_lines(self) -> list[str]:
@@ -47,7 +52,7 @@ class Report:
             Finding(column, suite, test, result)
             for column in self.matrix.reported
             for suite, test, result in column.results()
-            if result.facts.properties
+            if result.facts.properties and not result.is_not_selected
         )
         return list(filter(None, map(_figure_line, findings)))
 

@@ -23,7 +23,7 @@ def shard_faults(column: Column) -> dict[str, Result]:
     if len({run.split for run in shards if run.split}) > 1:
         message = "the shards were split by different durations, so some tests ran in none"
         faults["split"] = Status.ERROR, message
-    full = [run for run in shards if run.is_full and run.source == shards[0].source]
+    full = [run for run in shards if run.ran_all_selected and run.source == shards[0].source]
     if any(full[0].cases.conflict_with(run.cases) for run in full):
         message = (
             "the shards found different cases, or the same in another order, so some ran in none. "

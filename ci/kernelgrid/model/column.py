@@ -82,6 +82,7 @@ class Column:
     def evidence(self) -> Evidence:
         """What its runs claim; but where they claim a device, the best that its results show."""
         results = [result for _, _, result in self.results()]
+        results = [one for one in results if not one.is_not_selected] or results
         if self.last_run.id and any(one.status.is_good and not one.run.id for one in results):
             return Evidence.UNVERIFIED  # another tool's pass has joined ours
         shown = {result.evidence for result in results if result.status.has_run}
@@ -102,6 +103,10 @@ class Column:
             and SHARDS_SUITE not in self.suites
             and bool(full_set(same_source))
         )
+
+    def leaves_out(self, suite: str) -> bool:
+        """Whether `on` or `paths` kept the last run from that suite."""
+        return self.state is State.NOT_SELECTED or suite in self.last_run.not_selected
 
     def is_earlier(self, result: Result) -> bool:
         """Whether a result has outlasted a later run, which left its test out."""

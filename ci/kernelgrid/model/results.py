@@ -51,6 +51,7 @@ class Result(Attempt):
     attempts: tuple[Attempt, ...] = ()  # in order; empty if there was just one
     listed_status: Status | None = None  # what it had before an entry of expected.toml applied
     is_outdated: bool = False  # in a column: it does not speak for the column's last run
+    is_not_selected: bool = False  # and that is since the last run left its suite out
 
     @classmethod
     def of(cls, outcome: Attempt, run: Run = NO_RUN, attempts: Sequence[Attempt] = ()) -> Result:
@@ -64,6 +65,9 @@ class Result(Attempt):
             run,
             tuple(attempts) if len(attempts) > 1 else (),
         )
+
+    def as_not_selected(self) -> Result:
+        return replace(self, is_outdated=True, is_not_selected=True)
 
     @property
     def evidence(self) -> Evidence:

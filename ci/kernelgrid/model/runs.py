@@ -33,6 +33,7 @@ class Run:
     shard: Shard = field(default_factory=Shard)
     split: str = ""  # a digest of the durations that the shards were balanced by
     is_partial: bool = False  # it left out some of its shard's tests
+    not_selected: tuple[str, ...] = ()  # the suites that `on` or `paths` left out
     needs_proof: bool = False  # each result must earn `device`; the first release gave it to all
     cases: Cases = field(default_factory=Cases)  # what a shard found, before it took its part
 
@@ -49,6 +50,10 @@ class Run:
     @property
     def is_full(self) -> bool:
         """Whether it came to every test of its shard."""
+        return self.ran_all_selected and not self.not_selected
+
+    @property
+    def ran_all_selected(self) -> bool:
         return self.state is State.RAN and not self.is_partial
 
     @property

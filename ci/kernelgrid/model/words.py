@@ -60,6 +60,12 @@ class State(Word):
     MISMATCH = "mismatch"
     INTERRUPTED = "interrupted"
     ABSENT = "absent"
+    NOT_SELECTED = "not-selected"
+
+    @property
+    def words(self) -> str:
+        """As the views show it."""
+        return "not selected" if self is State.NOT_SELECTED else self.value
 
     @property
     def has_started(self) -> bool:

@@ -20,7 +20,7 @@ from kernelgrid.storage.sources import read_sources, unreadable, xml_files
 def gather(sources: Sequence[str], project: Project | None) -> Matrix:
     """Each source is PATH or ENV=PATH. None at all means reports/."""
     if sources:
-        return Matrix(merge(read_sources(sources)))
+        return Matrix(merge(read_sources(sources)), optional=_optional(project))
     if project:
         return gather_project(project)
     return Matrix(merge(read_sources(["reports"]) if xml_files(Path("reports")) else ()))
@@ -40,7 +40,13 @@ def gather_project(project: Project, run: str = "") -> Matrix:
     ]
     columns = in_order([*absent, *(column for column in found.values() if column.name not in gone)])
     unused = expected.unused(project.known, columns)
-    return Matrix({column.name: column for column in columns}, run, notes, unused)
+    by_name = {column.name: column for column in columns}
+    return Matrix(by_name, run, notes, unused, optional=_optional(project))
+
+
+def _optional(project: Project | None) -> frozenset[str]:
+    envs = project.envs if project else {}
+    return frozenset(name for name, env in envs.items() if not env.required)
 
 
 def _read_reports(project: Project) -> tuple[list[Record], list[str]]:

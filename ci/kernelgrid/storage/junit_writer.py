@@ -48,7 +48,7 @@ def suite_names(column: Column) -> list[str]:
 def _suite(column: Column, suite: str) -> junitparser.TestSuite:
     run = column.last_run
     results = {str(column.state): _state(column)} if suite == STATE_SUITE else column.suites[suite]
-    counts = Counter(_ELEMENTS.get(result.status) for result in results.values())
+    counts = Counter(map(_element_of, results.values()))
     name = printable(f"{column.name}.{suite}")
     element = junitparser.TestSuite(name)
     element.tests = len(results)
@@ -68,18 +68,25 @@ def _suite(column: Column, suite: str) -> junitparser.TestSuite:
 
 def _state(column: Column) -> Result:
     """So that a viewer that knows nothing of states still shows that nothing ran."""
-    is_harmless = column.state in (State.RAN, State.NO_DEVICE, State.ABSENT)
+    is_harmless = column.state in (State.RAN, State.NO_DEVICE, State.ABSENT, State.NOT_SELECTED)
     return Result(
         Status.SKIPPED if is_harmless else Status.ERROR, column.reason, run=column.last_run
     )
 
 
+def _element_of(result: Result) -> type[junitparser.junitparser.Result] | None:
+    return junitparser.Skipped if result.is_not_selected else _ELEMENTS.get(result.status)
+
+
 def _case(suite_name: str, test: str, result: Result, last_run: Run) -> junitparser.TestCase:
     case = junitparser.TestCase(printable(test), suite_name, round(result.seconds, 4))
-    kind = _ELEMENTS.get(result.status)
+    kind = _element_of(result)
     if properties := encode_result(result, last_run, has_element=bool(kind)):
         case.append(_properties(properties))
-    if kind:
+    if result.is_not_selected:
+        last = ", ".join(filter(None, [result.status, result.run.started[:19]]))
+        case.append(junitparser.Skipped(f"not selected; last result: {last}", "skipped"))
+    elif kind:
         verdict = kind(printable(result.message), result.status.value)
         verdict.text = printable(result.details)
         case.append(verdict)

@@ -81,6 +81,7 @@ class Outcome(TypedDict):
     run: NotRequired[str]
     commit: NotRequired[str]
     outdated: NotRequired[bool]
+    not_selected: NotRequired[bool]
     rerun: NotRequired[str]
 
 
@@ -161,6 +162,8 @@ def _outcome(finding: Finding) -> Outcome:
         outcome["commit"] = result.run.commit
     if result.is_outdated:
         outcome["outdated"] = True
+    if result.is_not_selected:
+        outcome["not_selected"] = True
     if result.status.is_bad and finding.rerun:
         outcome["rerun"] = finding.rerun
     return outcome
@@ -278,6 +281,7 @@ def _result(outcome: Outcome, run: Run, of_column: Evidence) -> Result:
         attempts=tuple(Attempt(**one) for one in outcome.get("attempts", ())),
         listed_status=outcome.get("listed_status"),
         is_outdated=outcome.get("outdated", False),
+        is_not_selected=outcome.get("not_selected", False),
     )
 
 

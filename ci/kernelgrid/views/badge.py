@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from html import escape
 
+from kernelgrid.base.wording import abbreviate
+from kernelgrid.matrix import last_results
 from kernelgrid.matrix.cell import Cell, Verdict
 from kernelgrid.matrix.matrix import Matrix
 from kernelgrid.model.column import Column
@@ -15,6 +17,7 @@ _OPENING = '<svg xmlns="http://www.w3.org/2000/svg" class="kernelgrid"'
 _COLOURS = {
     Verdict.BAD: "#cf222e",
     Verdict.OUTDATED: "#6e7781",
+    Verdict.NOT_SELECTED: "#6e7781",
     Verdict.KNOWN: "#9a6700",
     Verdict.ELSEWHERE: "#2f6aa8",
     Verdict.DEVICE: "#1a7f37",
@@ -34,12 +37,32 @@ def render(matrix: Matrix) -> dict[str, str]:
 
 
 def _verdict(column: Column, cell: Cell) -> Verdict:
-    if column.state in (State.NO_DEVICE, State.ABSENT):
+    if column.state in (State.NO_DEVICE, State.ABSENT, State.NOT_SELECTED):
         return Verdict.BAD if cell.verdict is Verdict.BAD else Verdict.NOTHING
-    return cell.verdict if column.state is State.RAN else Verdict.BAD
+    if column.state is not State.RAN or cell.verdict is Verdict.BAD:
+        return Verdict.BAD
+    return Verdict.NOT_SELECTED if column.last_run.not_selected else cell.verdict
 
 
 def _summary(column: Column, cell: Cell) -> str:
+    if column.state is State.NOT_SELECTED:
+        return f"not selected{_last_result(column)}"
+    summary = _counts(column, cell)
+    if suites := column.last_run.not_selected:
+        summary += f"; {abbreviate(suites, 2)} not selected{_last_result(column)}"
+    return summary
+
+
+def _last_result(column: Column) -> str:
+    """With a date, since a badge is seen long after it was made."""
+    results = [result for _, _, result in column.results() if result.is_not_selected]
+    if not results:
+        return ""
+    day = min(result.run.started[:10] for result in results)
+    return f" (last: {', '.join(filter(None, [last_results.count(results), day]))})"
+
+
+def _counts(column: Column, cell: Cell) -> str:
     if column.state is not State.RAN:
         return str(column.state)
     counts = {

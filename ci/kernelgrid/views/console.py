@@ -18,6 +18,7 @@ _LOG_WIDTH = 160  # a CI log has no width, and scrolls
 STYLES = {
     Verdict.BAD: "bold red",
     Verdict.OUTDATED: "yellow",
+    Verdict.NOT_SELECTED: "dim",
     Verdict.KNOWN: "yellow",
     Verdict.ELSEWHERE: "green",
     Verdict.DEVICE: "bold green",

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kernelgrid.base.files import writing
+from kernelgrid.matrix.causes import Cause
 from kernelgrid.matrix.report import Report
 from kernelgrid.model.test_ids import file_of
 from kernelgrid.views import markdown
@@ -50,20 +51,26 @@ def _errors(report: Report, root: Path) -> Iterator[str]:
         yield _command("\n".join(report.problems), title="Not every environment ran")
     for section in report.news:
         if section.is_alarm:
-            yield _command("\n".join(section.lines[:10]), title=section.heading)
-    for cause in report.causes:
+            level = "error" if report.regressions else "warning"
+            yield _command("\n".join(section.lines[:10]), level, title=section.heading)
+
+    def is_optional(cause: Cause) -> bool:
+        return all(one.column.name in report.matrix.optional for one in cause.findings)
+
+    for cause in sorted(report.causes, key=is_optional):
         first = cause.findings[0]
         file = file_of(first.test)
         yield _command(
             f"{first.name}\n{first.result.message}\n{first.rerun}".strip(),
+            "warning" if is_optional(cause) else "error",
             title=f"{len(cause.findings)} {cause.status}: {cause.where}"[:250],
             file=file if os.path.isfile(root / file) else "",
         )
 
 
-def _command(message: str, **properties: str) -> str:
+def _command(message: str, level: str = "error", **properties: str) -> str:
     def escape(text: str, special: str) -> str:
         return "".join(f"%{ord(c):02X}" if c in special else c for c in text)
 
     pairs = [key + "=" + escape(value, "%\r\n:,") for key, value in properties.items() if value]
-    return f"::error {','.join(pairs)}::" + escape(message[:4000], "%\r\n")
+    return f"::{level} {','.join(pairs)}::" + escape(message[:4000], "%\r\n")

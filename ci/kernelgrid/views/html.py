@@ -9,6 +9,7 @@ import json
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+from kernelgrid.base.wording import age
 from kernelgrid.matrix.causes import Cause
 from kernelgrid.matrix.cell import Kind, Verdict
 from kernelgrid.matrix.matrix import Matrix, picking
@@ -16,7 +17,8 @@ from kernelgrid.matrix.report import Report
 from kernelgrid.model.column import Column
 from kernelgrid.model.facts import BUDGET, ERROR_MAP
 from kernelgrid.model.results import Result
-from kernelgrid.model.words import Status
+from kernelgrid.model.runs import NO_RUN
+from kernelgrid.model.words import State, Status
 
 _SCRIPTS = ("data.js", "view.js", "cases.js", "table.js", "overview.js", "main.js")
 # Characters of tracebacks and output: for bad results, and for the others.
@@ -133,6 +135,10 @@ def _note(column: Column, result: Result) -> _Note:
 
 
 def _age(column: Column, result: Result) -> str:
+    if result.is_not_selected:
+        return ", ".join(
+            filter(None, [f"from a run of {result.run.source_name}", age(result.run.started)])
+        )
     if result.is_outdated and result.run.source != column.last_run.source:
         return f"from a run of {result.run.source_name}"
     return "from an earlier run" if column.is_earlier(result) else ""
@@ -158,22 +164,28 @@ def _column(matrix: Matrix, column: Column, places: _Places, notes: _Notes) -> d
     results = [column.result(suite, test) for suite, tests in places.items() for test in tests]
     budgets = [result and result.facts.figure(BUDGET) for result in results]
     total = matrix.totals[column.name]
+    shown = column.last_run
+    if column.state is State.NOT_SELECTED:  # the head then dates the last results
+        runs = (result.run for result in results if result)
+        shown = min(runs, key=lambda run: run.started, default=NO_RUN)
     return {
         "name": column.name,
         "group": column.group,
-        "state": column.state,
+        "state": column.state.words,
+        "isRequired": column.name not in matrix.optional,
         "evidence": column.evidence,
         "reason": column.reason,
-        "started": column.last_run.started,
-        "commit": column.last_run.commit,
+        "started": shown.started,
+        "commit": shown.commit,
         "chip": column.chip,
         "driver": column.driver,
-        "versions": column.last_run.sdk_versions,
+        "versions": shown.sdk_versions,
         "earlier": matrix.staleness_note(column),
         "summary": total.summary(column),
         "passes": total.passes,
         "passesOnDevice": total.count(Verdict.DEVICE),
-        "outdated": sum(count for kind, count in total.kinds.items() if kind.is_outdated),
+        "outdated": sum(count for kind, count in total.kinds.items() if kind.is_outdated)
+        - total.count(Verdict.NOT_SELECTED),
         "note": [notes.add(column, result) if result else 0 for result in results],
         "ms": [round(result.seconds * 1000) if result else 0 for result in results],
         "budget": [budget and budget.value for budget in budgets] if any(budgets) else [],

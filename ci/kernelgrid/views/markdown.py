@@ -23,6 +23,7 @@ _MARKS = {
     Verdict.ELSEWHERE: ("☑️", "passed, but not on a device"),
     Verdict.KNOWN: ("🔶", "known failures"),
     Verdict.OUTDATED: ("🕓", "from a run that no longer counts"),
+    Verdict.NOT_SELECTED: ("⏸️", "not selected"),
     Verdict.BAD: ("❌", "bad"),
     Verdict.NOTHING: ("➖", "nothing passed"),  # noqa: RUF001
 }
@@ -84,7 +85,7 @@ def _failures(report: Report, most: int) -> list[str]:
 
 def _table(matrix: Matrix, most: int) -> Iterator[str]:
     columns = matrix.reported
-    yield _row(["", *(text(column.name) for column in columns)])
+    yield _row(["", *(_head(matrix, column) for column in columns)])
     yield _row(["---"] * (len(columns) + 1))
     yield _row(["*evidence*", *map(_evidence, columns)])
     versions = ["<br>".join(map(text, column.last_run.sdk_versions)) for column in columns]
@@ -97,9 +98,13 @@ def _table(matrix: Matrix, most: int) -> Iterator[str]:
     yield f"\n{legend}\n"
 
 
+def _head(matrix: Matrix, column: Column) -> str:
+    return text(column.name) + ("<br>(not required)" if column.name in matrix.optional else "")
+
+
 def _evidence(column: Column) -> str:
     if column.state is not State.RAN:
-        return f"**{column.state}**"
+        return f"**{column.state.words}**"
     return column.evidence + (f"<br>{text(column.chip)}" if column.chip else "")
 
 
@@ -108,7 +113,7 @@ def _remarks(matrix: Matrix) -> Iterator[str]:
         if summary := matrix.totals[column.name].summary(column):
             yield f"{text(column.name)}: {summary}"
         if column.state is not State.RAN or column.reason:
-            yield f"{text(column.name)}, {column.state}: {text(column.reason)}"
+            yield f"{text(column.name)}, {column.state.words}: {text(column.reason)}"
         if note := matrix.staleness_note(column):
             yield f"{text(column.name)}: {text(note)}"
     if matrix.absent:

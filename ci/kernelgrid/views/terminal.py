@@ -34,6 +34,7 @@ _MARKS = {
     Verdict.BAD: ("F", "bad"),
     Verdict.KNOWN: ("x", "known failures"),
     Verdict.OUTDATED: ("o", "outdated"),
+    Verdict.NOT_SELECTED: (".", "not selected"),
     Verdict.NOTHING: ("-", "none ran"),
 }
 
@@ -105,7 +106,11 @@ def _table(rows: list[Row], columns: list[Column]) -> Table:
 def _head(column: Column) -> Text:
     if column.state is State.RAN:
         return Text.assemble(column.name, "\n", (str(column.evidence), "dim"))
-    return Text.assemble(column.name, "\n", (str(column.state), "red"))
+    return Text.assemble(column.name, "\n", _state(column))
+
+
+def _state(column: Column) -> Text:
+    return Text(column.state.words, "dim" if column.state is State.NOT_SELECTED else "red")
 
 
 def _cell(cell: Cell | None, column: Column) -> Text:
@@ -145,13 +150,16 @@ def _mark(verdict: Verdict) -> Text:
 def _show_column(matrix: Matrix, column: Column, key: str) -> None:
     """A column's totals, and what there is to say of it. `key` is its letter in a grid."""
     cell = matrix.totals[column.name]
-    parts = [] if column.state is State.RAN else [Text(str(column.state), "red")]
-    if cell.kinds:
+    parts = [] if column.state is State.RAN else [_state(column)]
+    if cell.kinds and column.state is not State.NOT_SELECTED:
         parts.append(counts(cell, column.evidence))
     line = Text.assemble((f"{key} {column.name}".lstrip(), "bold"), ": ")
     line += Text(", ").join(parts) or Text("no results", "yellow")
     evidence = str(column.evidence) if key and cell.kinds else ""  # a grid has no room for it
-    if facts := list(filter(None, [evidence, column.chip, *column.last_run.sdk_versions])):
+    optional = "not required" if column.name in matrix.optional else ""
+    if facts := list(
+        filter(None, [optional, evidence, column.chip, *column.last_run.sdk_versions])
+    ):
         line.append(f" ({', '.join(facts)})", "dim")
     show(line)
 
@@ -165,7 +173,9 @@ def _show_column(matrix: Matrix, column: Column, key: str) -> None:
 
 def _worth_a_reason(column: Column, total: Cell) -> Iterator[Result]:
     """Known failures; and skips, where they are all that a suite or the column has."""
-    for tests in column.suites.values():
+    for suite, tests in column.suites.items():
+        if column.leaves_out(suite):
+            continue
         statuses = {Status.XFAILED}
         if not any(result.status.is_good for result in tests.values()):
             statuses.add(Status.SKIPPED)

@@ -39,6 +39,7 @@ def test_the_published_schema_describes_what_is_written():
         record("gpu", {"a": "passed"}, id="first", started="1", setup="another"),
         record("gpu", {"a": everything}, id="second", started="2", commit="old", **same),
         record("gpu", {"b": passed(budget_used="inf")}, started="3", **same, **described),
+        record("gpu", {}, id="last", started="4", not_selected=("unit",), **same, **described),
     ]
     written = json.loads(matrix_json.dumps(Matrix(merge(records))))
     jsonschema.validate(written, SCHEMA)

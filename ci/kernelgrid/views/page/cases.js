@@ -25,7 +25,7 @@ function showCase(column, test) {
       el("h2", { id: "case-title" }, nameOf(test)),
       button("action", () => dialog.close(), "Close")),
     el("p", {}, el("b", {}, note.words), ` on ${column.name} `,
-      evidenceTag(note.evidence),
+      note.verdict !== "not-selected" && evidenceTag(note.evidence),
       note.age && ` ${note.age}`,
       change && ` · since the baseline: ${change.how}`),
     ...part("Message", text(note.message)),

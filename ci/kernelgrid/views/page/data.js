@@ -28,6 +28,7 @@ for (const [test, column, kind, how] of data.changes) {
 const noteOf = (column, test) => notes[column.note[test]];
 const statusOf = (column, test) => noteOf(column, test)?.status;
 const isBad = (column, test) => noteOf(column, test)?.verdict === "bad";
+const isIdle = (column) => column.state === "not selected";
 const isPass = (note) => note.verdict === "device" || note.verdict === "elsewhere";
 
 function nameOf(test) {

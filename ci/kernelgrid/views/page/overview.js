@@ -3,10 +3,13 @@
 function drawVerdict() {
   const count = (causes) => causes.reduce((sum, cause) => sum + cause.found.length, 0);
   const bad = count(data.causes);
-  const stopped = data.columns.filter((column) => column.state !== "ran").length;
+  const stopped = data.columns.filter((column) => column.state !== "ran" && !isIdle(column)).length;
+  const idle = data.columns.filter(isIdle).length;
+  const optional = data.columns.filter((column) => !column.isRequired).length;
   const onDevice = data.columns.filter((column) => column.passesOnDevice).length;
   const outdated = data.columns.reduce((sum, column) => sum + column.outdated, 0);
   let headline = data.columns.some((column) => column.passes) ? "No result is bad" : "Nothing passed";
+  if (idle && idle === data.columns.length) headline = "Nothing was selected";
   const alarms = [
     bad && `${plural(bad, "bad result")}, from ${plural(data.causes.length, "cause")}`,
     data.regressions && plural(data.regressions, "regression"),
@@ -16,6 +19,8 @@ function drawVerdict() {
   const facts = [
     `${plural(testCount, "test")} in ${plural(data.columns.length, "environment")}, ${onDevice || "none"} with a pass on a device`,
     stopped && `${stopped} did not run to the end`,
+    idle && `${idle} not selected`,
+    optional && `${optional} not required`,
     data.known.length && plural(count(data.known), "known failure"),
     data.weak.length && plural(data.weak.length, "weak test"),
     outdated && plural(outdated, "outdated result"),

@@ -1,7 +1,7 @@
 // The matrix itself: a row per test function, which opens into its cases.
 
 const CHANGE_WORDS = { regression: "↓ regressed", fix: "↑ fixed", new: "new", vanished: "gone", marked: "changed" };
-const MARKS = { bad: "✗", outdated: "◷", known: "△", elsewhere: "(✓)", device: "✓", nothing: "–" };
+const MARKS = { bad: "✗", outdated: "◷", "not-selected": "○", known: "△", elsewhere: "(✓)", device: "✓", nothing: "–" };
 const CELL_CLASSES = { device: "good device", elsewhere: "good" };
 const openRows = new Set();
 
@@ -48,8 +48,9 @@ function drawColumnHead(column) {
   const commit = column.commit.replace(/\b([0-9a-f]{7})[0-9a-f]+/g, "$1");
   return el("th", { scope: "col" },
     span("env", column.name),
-    column.note.some(Boolean) && evidenceTag(column.evidence),
-    column.state !== "ran" && el("span", { className: "tag trouble", title: column.reason }, column.state),
+    column.note.some(Boolean) && !isIdle(column) && evidenceTag(column.evidence),
+    column.state !== "ran" && el("span", { className: `tag ${isIdle(column) ? "idle" : "trouble"}`, title: column.reason }, column.state),
+    !column.isRequired && span("tag idle", "not required"),
     column.summary && span("faint summary", column.summary),
     line(column.chip),
     line(column.driver && `driver ${column.driver}`),
