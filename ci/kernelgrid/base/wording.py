@@ -32,6 +32,11 @@ def abbreviate(names: Iterable[str], most: int) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
+def plural(count: int, noun: str) -> str:
+    """Such as "1 test" and "2 tests"."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def join_distinct(separator: str, texts: Iterable[str]) -> str:
     """Join the texts that are not empty, each once."""
     return separator.join(dict.fromkeys(filter(None, texts)))

@@ -27,6 +27,15 @@ class StepKind(Word):
     RETIRED = "retired"  # it is leaving on purpose
 
 
+class Doubt(Word):
+    """Why an attempt on a shared device is not taken at its word."""
+
+    MEMORY = "memory"  # it found too little
+    NEIGHBOUR = "neighbour"  # it failed beside a test that crashed or hung
+    DEATH = "death"  # it crashed or hung itself
+    TIMING = "timing"  # it recorded a time
+
+
 @dataclass(frozen=True)
 class Step:
     """What one process is doing."""
@@ -115,6 +124,7 @@ class Configured(Event):
     junitxml: str = ""
     runs_on_each_worker: bool = False
     has_unasked_workers: bool = False  # by `workers = "auto"` alone
+    workers: int = 0
 
 
 @dataclass(frozen=True)
@@ -127,6 +137,20 @@ class WorkersRefused(Event):
 @dataclass(frozen=True)
 class Restarted(Event):
     """Something went wrong in unasked workers. What one process now finds will stand."""
+
+
+@dataclass(frozen=True)
+class TriedAlone(Event):
+    """A test has had another try, with its device to itself."""
+
+    test: str
+    doubt: Doubt
+    is_excused: bool  # sharing accounts for its first attempt, which therefore does not count
+
+
+@dataclass(frozen=True)
+class Resumed(Event):
+    """The failures that made --maxfail stop the suite did not stand."""
 
 
 @dataclass(frozen=True)
@@ -181,6 +205,7 @@ class Collected(Event):
     of_all_shards: Cases = field(default_factory=Cases)
     renamed: Mapping[str, str] = field(default_factory=dict)  # random cases, by the id they had
     why_one_process: str = ""
+    alone: tuple[str, ...] = ()  # those of `tests` that it leaves for a process without neighbours
 
 
 @dataclass(frozen=True)
@@ -189,7 +214,7 @@ class Finished(Event):
 
     test: str
     attempt: Attempt
-    round: int = 0  # how many of the suite's `retries` have begun
+    round: int = 0  # 0 for a first try; each time that tests are tried again has its own
     pid: int = 0  # of the pytest process that made the attempt, if one did
     step: StepKind = StepKind.IDLE
     is_rerun: bool = False  # a plugin tries it again at once, so pytest counts no failure

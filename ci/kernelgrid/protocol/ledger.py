@@ -18,11 +18,17 @@ from kernelgrid.model.shards import Cases
 from kernelgrid.model.test_ids import ARGUMENTS, WHOLE_SUITE
 from kernelgrid.model.words import Evidence, State, Status
 from kernelgrid.protocol import events
-from kernelgrid.protocol.events import Event, Finished, StepKind
+from kernelgrid.protocol.events import Doubt, Event, Finished, StepKind
 from kernelgrid.protocol.journal import ENVIRONMENT
 
 _MOST_REMARKS = 5
 _UNCONFIRMED = "the machine has the device, but no SDK here could confirm that it sees it"
+_ON_A_SHARED_DEVICE = {
+    Doubt.MEMORY: "it ran out of memory",
+    Doubt.NEIGHBOUR: "it failed beside a test that crashed or hung",
+    Doubt.DEATH: "it crashed or hung",
+    Doubt.TIMING: "it recorded a time",
+}
 
 
 def outcome(tries: Sequence[Finished]) -> Attempt:
@@ -44,6 +50,28 @@ def outcome(tries: Sequence[Finished]) -> Attempt:
     return functools.reduce(after_retry, of_each_round)
 
 
+def _with_company(one: Finished) -> Attempt:
+    """An attempt at a test that was tried again alone, with a word on which kind it is."""
+    company = "alone" if one.round else "on a shared device"
+    return replace(one.attempt, message=join_distinct(": ", [company, one.attempt.message]))
+
+
+def _outcome_alone(tries: Sequence[Finished], event: events.TriedAlone) -> Attempt:
+    """For a test that was tried again alone. Only its first round was on a shared device."""
+    later = [one for one in tries if one.round]
+    is_settled = event.is_excused and any(one.attempt.status.has_run for one in later)
+    standing = outcome(later if is_settled else tries)
+    before = f"on a shared device, {_ON_A_SHARED_DEVICE[event.doubt]}"
+    if standing.status.is_good and (is_settled or standing.status is Status.FLAKY):
+        first = outcome([one for one in tries if not one.round])
+        return replace(
+            standing, message=join_distinct(": ", [f"passed alone; {before}", first.message])
+        )
+    # Not in the message, which known failures are matched by.
+    details = f"This was tried again alone, since {before}.\n\n{standing.details}"
+    return replace(standing, details=details.rstrip())
+
+
 class SuiteLedger:
     """One suite, so far."""
 
@@ -55,6 +83,7 @@ class SuiteLedger:
         self.collected: dict[str, str] = {}  # the case of each test
         self.of_all_shards = Cases()
         self.set_aside: dict[str, list[Attempt]] = {}  # failures in unasked workers
+        self.tried_alone: dict[str, events.TriedAlone] = {}
         self.scope: Scope | None = None  # None until pytest has collected; a command never does
         self.paths: dict[str, str] = {}
         self.options = events.Configured()
@@ -85,7 +114,11 @@ class SuiteLedger:
             case events.Restarted():
                 self.set_aside = {test: [attempt] for test, attempt in self.failures.items()}
                 self.tries, self.failures, self.stopped = {}, {}, ""
-                self._announced = {}
+                self._announced, self.tried_alone = {}, {}
+            case events.TriedAlone():
+                self.tried_alone[event.test] = event
+            case events.Resumed():
+                self.stopped = ""
             case events.Configured():
                 self.options = event
             case events.Remarked() if len(self.remarks) < _MOST_REMARKS:
@@ -134,10 +167,12 @@ class SuiteLedger:
                 message = with_case(f"not finished: {reason}", running.case)
                 results[running.test] = replace(missing, message=message)
         for test, tries in self.tries.items():
+            alone = self.tried_alone.get(test)
             attempts = list(self.set_aside.get(test, ()))
             for one in tries:
-                attempts += [*one.earlier, one.attempt]
-            result = Result.of(outcome(tries), run, attempts)
+                attempts += [*one.earlier, _with_company(one) if alone else one.attempt]
+            standing = _outcome_alone(tries, alone) if alone else outcome(tries)
+            result = Result.of(standing, run, attempts)
             results[test] = self.known.apply(self.name, test, result)
         if not self.done and not self.unfinished:
             cut_short = Result(Status.MISSING, f"not finished: {interruption}", run=run)

@@ -34,6 +34,8 @@ class SuitePlan:
     junit: str
     fail_on_thread_error: bool
     fail_on_returned_false: bool
+    per_device: int = 1  # processes that may share one slot
+    why_not_shared: str = ""  # why `per_device` cannot be raised, if it cannot
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ class Choice:
     only: list[str]  # patterns for full names
     addopts: str  # the caller's PYTEST_ADDOPTS
     typed_in: str  # the folder that paths among the arguments start from
+
+    @property
+    def is_one_test(self) -> bool:
+        """Whether tests are picked by name, as a command to rerun one does."""
+        return bool(self.only) and not any("*" in pattern for pattern in self.only)
 
 
 @dataclass(frozen=True)
@@ -91,12 +98,18 @@ class Job:
     log: str  # receives stdout and stderr
     suite: SuitePlan | None = None  # None: check the environment
     slots: list[Variables] = field(default_factory=list)  # one for each worker
-    round: int = 0  # how many of the suite's `retries` have begun
+    round: int = 0  # 0 for a first try; each time that tests are tried again has its own
     todo: list[str] | None = None  # None: whatever is collected
     cases: dict[str, str] = field(default_factory=dict)  # by id, as they were first collected
     broken: list[str] = field(default_factory=list)  # files that must not be imported again
     failures: int = 0  # so far, for the user's --maxfail
     allow_workers: bool = True
+    held: int = 1  # how many of `slots` differ. Worker N has the devices of slot N % held
+
+    @property
+    def shares_devices(self) -> bool:
+        """Whether it may have more workers than slots."""
+        return self.allow_workers and len(self.slots) > self.held
 
     @property
     def journal(self) -> str:

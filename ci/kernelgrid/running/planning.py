@@ -5,6 +5,9 @@ from __future__ import annotations
 import os
 
 from kernelgrid.config.project import Project
+from kernelgrid.config.schema import Env
+from kernelgrid.config.sharing import per_device
+from kernelgrid.hardware import VENDORS
 from kernelgrid.hardware.locks import machine_cores
 from kernelgrid.model.column import Column
 from kernelgrid.model.device import Device
@@ -33,12 +36,15 @@ def make_plan(
     env = project.env(request.env)
     names = sorted(journals.ledger.suites, key=lambda name: -scheduling.seconds(timings, name))
     addopts = "" if "PYTEST_ADDOPTS" in env.env else os.environ.get("PYTEST_ADDOPTS", "")
+    choice = Choice(request.pytest_args, request.only, addopts, str(request.typed_in))
     return Plan(
         env=request.env,
         journal=journals.journals[ENVIRONMENT].address,
         locks=str(request.state_folder / "locks"),
-        suites=[_suite_plan(project, request, journals, name, timings) for name in names],
-        choice=Choice(request.pytest_args, request.only, addopts, str(request.typed_in)),
+        suites=[
+            _suite_plan(project, request.env, choice, journals, name, timings) for name in names
+        ],
+        choice=choice,
         share=share,
         known=known,
         imports=env.after_plugins([*env.imports, *env.plugins]),
@@ -56,15 +62,17 @@ def make_plan(
 
 
 def _suite_plan(
-    project: Project, request: Request, journals: OpenJournals, name: str, timings: Column
+    project: Project, env: str, choice: Choice, journals: OpenJournals, name: str, timings: Column
 ) -> SuitePlan:
     suite = project.suites[name]
     workers = suite.workers if isinstance(suite.workers, int) else None
-    is_one_test = request.only and not any("*" in pattern for pattern in request.only)
-    configured = project.pytest_arguments(request.env, name)
-    arguments = [*(configured or ()), *request.pytest_args]
+    why_not_shared = _why_not_shared(project.env(env))
+    sharers = 1 if why_not_shared else per_device(project.env(env), suite)
+    configured = project.pytest_arguments(env, name)
+    arguments = [*(configured or ()), *choice.arguments]
     is_asked = workers or any(word.startswith(("-n", "--numprocesses")) for word in arguments)
-    if suite.command or is_one_test or not (is_asked or scheduling.may_have_workers(timings, name)):
+    is_wanted = is_asked or sharers > 1 or scheduling.may_have_workers(timings, name)
+    if suite.command or choice.is_one_test or not is_wanted:
         workers = 1
     return SuitePlan(
         name=name,
@@ -80,4 +88,14 @@ def _suite_plan(
         junit=suite.junit,
         fail_on_thread_error=suite.fail_on_thread_error,
         fail_on_returned_false=suite.fail_on_returned_false,
+        per_device=sharers,
+        why_not_shared=why_not_shared,
     )
+
+
+def _why_not_shared(env: Env) -> str:
+    if not env.hardware:
+        return ""
+    if env.tier == "perf":
+        return "The perf tier takes timings, so its processes never share a device"
+    return VENDORS[env.vendor].WHY_NOT_SHARED

@@ -36,6 +36,8 @@ EVENTS = [
     events.FilesRead(),
     events.WorkersRefused("why"),
     events.Restarted(),
+    events.TriedAlone("t", events.Doubt.MEMORY, True),
+    events.Resumed(),
     events.Quoted(7, 10, 20),
     events.Observed(FACTS, 1),
     events.Stopped("why"),

@@ -18,6 +18,7 @@ from kernelgrid.model.test_ids import WHOLE_SUITE, row_name
 from kernelgrid.model.words import Status
 from kernelgrid.protocol.events import Collected, Remarked, StepKind
 from kernelgrid.protocol.plan import Job
+from kernelgrid.runner.plugin import timings
 from kernelgrid.runner.plugin.cases import case_of, pair_up
 from kernelgrid.runner.plugin.naming import Names
 from kernelgrid.runner.plugin.pytest_reports import captured, failure_message, skip_reason
@@ -156,7 +157,8 @@ class Collection:
         tests = tuple(map(self._names.id_of, items))
         collected = Collected(tests, cases=tuple(map(case_of, items)), renamed=self._renamed)
         if self._recorder.is_worker:
-            collected = replace(collected, why_one_process=why_one_process(items))
+            alone = tuple(map(self._names.id_of, timings.set_aside(session, self._job)))
+            collected = replace(collected, why_one_process=why_one_process(items), alone=alone)
         if self._job.todo is None:
             left_out = list(set(self._names.ids.values()).difference(tests))
             scope = self._selection.scope(session.config, left_out, self._read, self._unread)

@@ -15,6 +15,7 @@ import pytest
 
 from kernelgrid.protocol.events import Configured, StepKind
 from kernelgrid.protocol.plan import JOB_VARIABLE, Job
+from kernelgrid.runner.plugin import timings
 from kernelgrid.runner.plugin.collection import Collection
 from kernelgrid.runner.plugin.device_use import DeviceUse
 from kernelgrid.runner.plugin.naming import Names
@@ -38,6 +39,10 @@ def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginMa
     guard_imports()  # a worker in an environment that is not ours has not done so yet
     for part in _parts(Job.load(os.environ[JOB_VARIABLE]), parser):
         pluginmanager.register(part)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", f"{timings.MARK}: never share a device with other tests")
 
 
 def _parts(job: Job, parser: pytest.Parser) -> Iterator[object]:
@@ -101,10 +106,11 @@ class Options:
             xml = getattr(option, "xmlpath", None) or ""
             xml = xml and os.path.abspath(os.path.expanduser(os.path.expandvars(xml)))
             on_each = getattr(option, "dist", "") == "each"
-            self._recorder.add(
-                Configured(option.maxfail or 0, xml, on_each, self._workers.are_unasked)
-            )
-        if option.maxfail:
+            unasked, count = self._workers.are_unasked, getattr(option, "numprocesses", 0)
+            self._recorder.add(Configured(option.maxfail or 0, xml, on_each, unasked, count))
+        if self._job.round:
+            option.maxfail = 0  # each of these tests is owed its further try
+        elif option.maxfail:
             option.maxfail = max(1, option.maxfail - self._job.failures)
         code = yield
         self._recorder.begin(StepKind.EXIT, code=0 if self._recorder.is_worker else int(code))

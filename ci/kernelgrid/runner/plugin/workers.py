@@ -13,18 +13,19 @@ import pytest
 
 from kernelgrid.hardware.locks import machine_cores
 from kernelgrid.protocol.entry import entry
-from kernelgrid.protocol.events import Collected, StepKind, WorkersRefused
+from kernelgrid.protocol.events import Collected, Remarked, StepKind, WorkersRefused
 from kernelgrid.protocol.plan import Job
+from kernelgrid.runner.plugin.lowering import why_fewer_workers
 from kernelgrid.runner.plugin.recorder import Recorder
+from kernelgrid.runner.plugin.timings import is_benchmark
 
-_FIXTURES_FOR_ONE_PROCESS = {"benchmark", "benchmark_weave"}  # pytest-benchmark switches itself off
 _MARKS_FOR_ONE_PROCESS = {"dependency", "depends", "incremental", "order"}
 
 
 def why_one_process(items: Iterable[pytest.Item]) -> str:
     """What would change if these tests ran in workers, as far as can be seen."""
     for item in items:
-        if not _FIXTURES_FOR_ONE_PROCESS.isdisjoint(getattr(item, "fixturenames", ())):
+        if is_benchmark(item):
             return "it has benchmarks"
         if any(mark.name in _MARKS_FOR_ONE_PROCESS for mark in item.iter_markers()):
             return "its tests depend on their order"
@@ -42,7 +43,8 @@ class Workers:
         self._surroundings = _surroundings()
         self._first: Collected | None = None
         self._runs_on_each = False
-        self.are_unasked = False
+        self._are_optional = False  # neither -n nor `workers` asks for them
+        self.are_unasked = False  # nor does `per-device`
 
     @pytest.hookimpl(wrapper=True)
     def pytest_load_initial_conftests(
@@ -50,28 +52,50 @@ class Workers:
     ) -> Generator[None, Any, Any]:
         early = early_config.known_args_namespace  # pytest-cov looks for workers this soon
         if hasattr(early, "numprocesses"):
-            early.numprocesses = self._count(early.numprocesses)
+            early.numprocesses = self._count(early)
         return (yield)
 
     def configure(self, option: Any) -> None:
         """Fit xdist's options to the slots, if it is installed."""
         if not hasattr(option, "numprocesses"):
+            if self._job.shares_devices:
+                self._recorder.add(Remarked("it runs in one process, since it has no pytest-xdist"))
             return
-        is_auto = self._suite.workers is None and option.numprocesses is None
-        option.numprocesses = self._count(option.numprocesses)
+        asked = option.numprocesses
+        option.numprocesses = self._count(option)
+        self._say_if_lowered(asked, max(1, option.numprocesses), option.dist)
         option.maxworkerrestart = "0"  # the supervisor resumes, on the same slots
         self._runs_on_each = option.dist == "each"
-        self.are_unasked = bool(is_auto and option.numprocesses and option.dist == "no")
+        is_auto = self._suite.workers is None and asked is None
+        self._are_optional = bool(is_auto and option.numprocesses and option.dist == "no")
+        self.are_unasked = self._are_optional and self._suite.per_device == 1
         if self.are_unasked:
             option.dist = "loadfile"  # the tests of a file keep their order, and their process
 
-    def _count(self, asked: int | str | None) -> int:
-        """The user's -n is used, up to the number of devices."""
-        slots = len(self._job.slots)
-        count = asked if isinstance(asked, int) else slots
+    def _count(self, option: Any) -> int:
+        """The user's -n is used, up to what the suite's devices may hold."""
+        most = self._job.held if option.dist == "each" else len(self._job.slots)
+        count = option.numprocesses if isinstance(option.numprocesses, int) else most
         if self._job.plan.vendor:
-            count = min(count, slots)
+            count = min(count, most)
         return count if count > 1 and self._job.allow_workers else 0
+
+    def _say_if_lowered(self, asked: int | str | None, count: int, dist: str) -> None:
+        job = self._job
+        if not (asked and job.plan.vendor and job.allow_workers):
+            return
+        # "auto" means the slots, which surprises only where that leaves one process.
+        by_auto = machine_cores() if count == 1 else count
+        wanted = asked if isinstance(asked, int) else by_auto
+        if count >= wanted:
+            return
+        if dist == "each":
+            why = "--dist=each runs the tests once on each device. For more, use another --dist"
+        elif job.plan.choice.is_one_test:
+            why = "--kg-test picks single tests. For more, put * in its pattern"
+        else:
+            why = why_fewer_workers(job, wanted)
+        self._recorder.add(Remarked(f"-n {asked} is lowered to {count}, since {why}"))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
@@ -79,7 +103,7 @@ class Workers:
         self._recorder.journal.skip_to_end()
         # What a conftest.py has changed may be meant for the workers.
         surroundings = _surroundings()
-        if self.are_unasked and surroundings[0] != self._surroundings[0]:
+        if self._are_optional and surroundings[0] != self._surroundings[0]:
             self._refuse("it changes the current folder")
         for slot, spec in enumerate(specs):
             if spec.popen:
@@ -94,7 +118,7 @@ class Workers:
             if not isinstance(event, Collected):
                 continue
             self._first = self._first or event
-            if self.are_unasked and event.why_one_process:
+            if self._are_optional and event.why_one_process:
                 self._refuse(event.why_one_process)
             agrees = (event.tests, event.cases) == (self._first.tests, self._first.cases)
             if not agrees and not self._runs_on_each:

@@ -26,7 +26,7 @@ _KILL_PATIENCE = 10
 
 @dataclass(frozen=True)
 class Slot:
-    """What one process may use: some devices or cores, held by file locks."""
+    """Some devices or cores, held by file locks. `per-device` lets workers share them."""
 
     variables: Variables
     locks: list[int]

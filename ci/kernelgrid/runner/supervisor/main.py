@@ -6,7 +6,6 @@ interrupted or killed, and everything ends.
 
 from __future__ import annotations
 
-import math
 import os
 import signal
 import sys
@@ -106,14 +105,16 @@ class Supervisor:
                 queue.append(suite)
             else:
                 self._refuse(suite)
-        running: dict[Future[None], int] = {}  # with the number of slots that each holds
+        running: dict[Future[None], int] = {}  # with how much of the pool each takes up
         while queue or running:
             for suite in list(queue):
                 free = self._pool.size - sum(running.values())
-                most = min(free, suite.workers or math.ceil(free / len(queue)))
+                most = self._pool.most_slots(suite, free, len(queue))
                 if slots := self._pool.take(suite.devices, most):
                     queue.remove(suite)
-                    running[threads.submit(self._run_suite, suite, slots)] = len(slots)
+                    workers = self._pool.most_workers(suite, slots, free)
+                    work = threads.submit(self._run_suite, suite, slots, workers)
+                    running[work] = self._pool.cost(slots, workers)
                     self._is_waiting = False
             if not running:
                 self._wait_for_other_runs()
@@ -121,10 +122,10 @@ class Supervisor:
                 del running[finished]
                 finished.result()
 
-    def _run_suite(self, suite: SuitePlan, slots: list[Slot]) -> None:
+    def _run_suite(self, suite: SuitePlan, slots: list[Slot], workers: int) -> None:
         kind = CommandRun if suite.command else PytestRun
         try:
-            kind(self._plan, suite, slots, self._spawner, self._matcher).run()
+            kind(self._plan, suite, slots, workers, self._spawner, self._matcher).run()
         finally:
             release(slots)
 

@@ -2,19 +2,40 @@
 
 from __future__ import annotations
 
+import re
+import statistics
 import time
+from collections import Counter
 from dataclasses import replace
 
 from kernelgrid.base.logs import read_log
+from kernelgrid.base.wording import plural
 from kernelgrid.model.results import Attempt
 from kernelgrid.model.test_ids import ARGUMENTS, WHOLE_SUITE
 from kernelgrid.model.words import Status
-from kernelgrid.protocol.events import Remarked, Restarted, Stopped
+from kernelgrid.protocol.events import (
+    Doubt,
+    Event,
+    Remarked,
+    Restarted,
+    Resumed,
+    Stopped,
+    TriedAlone,
+)
+from kernelgrid.protocol.ledger import outcome
+from kernelgrid.runner.supervisor import neighbours
 from kernelgrid.runner.supervisor.suite_run import SuiteRun
 from kernelgrid.runner.supervisor.watchdog import Watchdog
 
 # Workers take seconds to start, so they do not pay between faults that come faster than this.
 _WORTH_WORKERS = 10
+_BY_MAXFAIL = re.compile(r"stopping after \d+ failures")  # pytest's words, xdist's and ours
+_WHY_ALONE = {
+    Doubt.MEMORY: "for want of memory on a shared device. If that is common, lower per-device",
+    Doubt.NEIGHBOUR: "after failing beside a crash or a hang on a shared device",
+    Doubt.DEATH: "after a crash or a hang on a shared device",
+    Doubt.TIMING: "for a time taken on a shared device. The mark kernelgrid_alone spares that",
+}
 
 
 class PytestRun(SuiteRun):
@@ -22,14 +43,61 @@ class PytestRun(SuiteRun):
         self._broken: list[str] = []
         self._may_have_workers = True
         self._had_unasked_workers = False
+        self._suspects: dict[str, neighbours.Suspect] = {}
+        self._news: list[Event] = []  # of the present process, if its workers may share a device
         self._run_until_finished(None)
+        while self._suspects:
+            self._settle_suspects()
         if self._had_unasked_workers and self.failures():
-            self._start_again_in_one_process()
+            # So that workers which nobody asked for are never the cause of a failure.
+            self._start_again_in_one_process("something failed in workers")
         self._insist_on_tests()
 
-    def _start_again_in_one_process(self) -> None:
-        """So that workers which nobody asked for are never the cause of a failure."""
-        self.journal.add(Remarked("something failed in workers, so it ran again in one process"))
+    def new_events(self) -> list[Event]:
+        news = super().new_events()
+        if self.workers > len(self.slots):
+            self._news += news
+        return news
+
+    def _settle_suspects(self) -> None:
+        """Blame nothing on a test that may be the fault of sharing its device."""
+        suspects, self._suspects = self._suspects, {}
+        others = suspects.keys() - self.ledger.collected.keys()  # files, or the suite as a whole
+        if any(suspects[name].doubt is not Doubt.DEATH for name in others):
+            self._start_again_in_one_process("it failed outside its tests on a shared device")
+        elif tests := {test: one for test, one in suspects.items() if test not in others}:
+            self._try_alone(tests)
+            self._resume_if_stopped_in_vain()
+
+    def _try_alone(self, suspects: dict[str, neighbours.Suspect]) -> None:
+        for doubt, count in Counter(one.doubt for one in suspects.values()).items():
+            self.journal.add(
+                Remarked(f"{plural(count, 'test')} ran again alone, {_WHY_ALONE[doubt]}")
+            )
+        self.round = next(self.later_rounds)
+        self.retry(list(suspects))
+        tries = self.ledger.tries
+        for test, suspect in suspects.items():
+            if tries[test][-1].round != self.round:
+                continue  # its case has changed, or the process never came to it
+            # A crash that does not come back explains nothing, so a later pass is then flaky.
+            has_culprit = any(
+                outcome(tries[other]).status in neighbours.DEATHS for other in suspect.deaths
+            )
+            is_excused = has_culprit or suspect.doubt in (Doubt.MEMORY, Doubt.TIMING)
+            self.journal.add(TriedAlone(test, suspect.doubt, is_excused))
+        self.round = 0
+
+    def _resume_if_stopped_in_vain(self) -> None:
+        ledger = self.ledger
+        if _BY_MAXFAIL.search(ledger.stopped) and len(self.failures()) < ledger.options.maxfail:
+            self.journal.add(Resumed())
+            self.new_events()
+            if ledger.unfinished:
+                self._run_until_finished(ledger.unfinished)
+
+    def _start_again_in_one_process(self, reason: str) -> None:
+        self.journal.add(Remarked(f"{reason}, so it ran again in one process"))
         self.journal.add(Restarted())
         self.new_events()
         self._broken, self._may_have_workers, self.output = [], False, ""
@@ -62,10 +130,13 @@ class PytestRun(SuiteRun):
             self._had_unasked_workers |= self.ledger.options.has_unasked_workers
             if todo == [] or self._must_stop(watchdog):
                 return
-            if watchdog.finished:
+            if watchdog.alone and watchdog.alone.issuperset(todo or ()):
+                has_finished_tests, allow_workers = True, False
+            elif watchdog.finished:
                 has_finished_tests = True
                 was_long = time.monotonic() - start > _WORTH_WORKERS
-                allow_workers = self._wants_workers(self.round == 0 and was_long)
+                they_pay = was_long or self._has_long_to_wait(watchdog, todo or [])
+                allow_workers = self._wants_workers(self.round == 0 and they_pay)
             elif watchdog.broken:
                 pass  # the next process leaves those files out
             elif watchdog.had_workers and allow_workers:
@@ -75,6 +146,14 @@ class PytestRun(SuiteRun):
             else:
                 return  # another process would fare no better
             self.ran_in_one_process = False
+
+    def _has_long_to_wait(self, watchdog: Watchdog, todo: list[str]) -> bool:
+        """Whoever shares a device has tests that wait, so one early crash must not end that."""
+        if self.workers == len(self.slots):
+            return False
+        tries = self.ledger.tries
+        usual = statistics.mean(tries[test][-1].attempt.seconds for test in watchdog.finished)
+        return usual * len(todo) > _WORTH_WORKERS
 
     def _wants_workers(self, they_pay: bool) -> bool:
         """Under --dist=each, one process would not be the same test."""
@@ -89,6 +168,7 @@ class PytestRun(SuiteRun):
             failures=0 if self.round else len(self.failures()),
             allow_workers=allow_workers,
         )
+        self._news = []
         with self.spawner.start(job, self.slots) as process:
             watchdog = Watchdog(self, job)
             watchdog.follow(process)
@@ -96,7 +176,18 @@ class PytestRun(SuiteRun):
                 self.report_unkillable()
         self.new_events()
         self.keep_output(read_log(job.log))
+        if job.shares_devices:
+            found = neighbours.suspects(self._news, job, self.ledger.options.workers)
+            self._suspects |= {test: one for test, one in found.items() if self._may_change(test)}
         return watchdog
+
+    def _may_change(self, test: str) -> bool:
+        """Whether another try could change a result. A failure that is expected needs none."""
+        tries = self.ledger.tries[test]
+        status = outcome(tries).status
+        if not status.is_bad:
+            return status is not Status.XFAILED
+        return test in self.ledger.failures and not any(one.is_shared for one in tries)
 
     def _must_stop(self, watchdog: Watchdog) -> bool:
         if self.round:

@@ -1,7 +1,8 @@
-"""Shares out devices and cores. A slot is what one process may use, held by file locks."""
+"""Shares out devices and cores. A slot is held by file locks, for one suite."""
 
 from __future__ import annotations
 
+import math
 import os
 from pathlib import Path
 
@@ -18,6 +19,21 @@ def release(slots: list[Slot]) -> None:
         unlock(slot.locks)
 
 
+def variables_of_workers(slots: list[Slot], workers: int) -> list[Variables]:
+    """Workers take the slots in turn. Those that share one share its threads too."""
+    sharers = math.ceil(workers / len(slots))
+    divided = [
+        {
+            name: str(max(1, int(value) // sharers))
+            if value and name in _THREAD_VARIABLES
+            else value
+            for name, value in slot.variables.items()
+        }
+        for slot in slots
+    ]
+    return [divided[number % len(slots)] for number in range(workers)]
+
+
 class Pool:
     """The slots of this machine, as far as one run may use them."""
 
@@ -29,6 +45,24 @@ class Pool:
 
     def can_serve(self, suite: SuitePlan) -> bool:
         return not self._plan.vendor or suite.devices <= len(self._plan.devices)
+
+    def most_slots(self, suite: SuitePlan, free: int, waiting: int) -> int:
+        """How many of the `free` slots a suite may take, if it is one of `waiting` suites."""
+        fair = math.ceil(free / waiting)
+        if not suite.workers:
+            return fair
+        needed = math.ceil(suite.workers / suite.per_device)
+        return min(free, suite.workers, max(needed, fair))
+
+    def most_workers(self, suite: SuitePlan, slots: list[Slot], free: int) -> int:
+        workers = len(slots) * suite.per_device
+        if self._plan.jobs:
+            workers = min(workers, free)
+        return min(workers, suite.workers or workers)
+
+    def cost(self, slots: list[Slot], workers: int) -> int:
+        """How much of `size` a suite takes up. `--jobs` counts processes."""
+        return workers if self._plan.jobs else len(slots)
 
     def take(self, devices: int, most: int) -> list[Slot]:
         """Up to `most` of the slots that are free now. Never waits, so never deadlocks."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import itertools
 import sys
 import time
 from collections.abc import Iterable
@@ -17,22 +18,31 @@ from kernelgrid.protocol.ledger import SuiteLedger
 from kernelgrid.protocol.plan import Job, Plan, SuitePlan
 from kernelgrid.runner.spawn.client import Slot, Spawner
 from kernelgrid.runner.supervisor.matcher import Matcher, TooSlow
+from kernelgrid.runner.supervisor.slots import variables_of_workers
 
 
 class SuiteRun(abc.ABC):
     """One suite, on the slots that it has been given."""
 
     def __init__(
-        self, plan: Plan, suite: SuitePlan, slots: list[Slot], spawner: Spawner, matcher: Matcher
+        self,
+        plan: Plan,
+        suite: SuitePlan,
+        slots: list[Slot],
+        workers: int,
+        spawner: Spawner,
+        matcher: Matcher,
     ) -> None:
         self.plan = plan
         self.suite = suite
         self.slots = slots
+        self.workers = workers  # at most
         self.spawner = spawner
         self.matcher = matcher
         self.journal = Journal(suite.journal)
         self.ledger = SuiteLedger(suite.name, plan.known_failures)
         self.round = 0
+        self.later_rounds = itertools.count(1)
         self.output = ""
         self.ran_in_one_process = True
 
@@ -51,8 +61,10 @@ class SuiteRun(abc.ABC):
         start = time.monotonic()
         try:
             self.run_all()
-            while self.round < self.suite.retries and self.failures():
-                self.round += 1
+            for _ in range(self.suite.retries):
+                if not self.failures():
+                    break
+                self.round = next(self.later_rounds)
                 self.retry(self.failures())
         except TooSlow as error:
             self.stop(str(error))
@@ -78,8 +90,9 @@ class SuiteRun(abc.ABC):
         return self.matcher.find_failure(self.suite.fail_on, texts)
 
     def new_job(self) -> Job:
-        variables = [slot.variables for slot in self.slots]
-        return Job(self.plan, self.spawner.new_log(), self.suite, variables, self.round)
+        variables = variables_of_workers(self.slots, self.workers)
+        log = self.spawner.new_log()
+        return Job(self.plan, log, self.suite, variables, self.round, held=len(self.slots))
 
     def add_attempt(self, test: str, attempt: Attempt, *, is_shared: bool = False) -> None:
         self.journal.add(events.Finished(test, attempt, self.round, is_shared=is_shared))

@@ -59,6 +59,7 @@ class Watchdog:
         self.finished: set[str] = set()  # tests that got a result
         self.broken: list[str] = []  # files that could not be collected
         self.renamed: dict[str, str] = {}
+        self.alone: set[str] = set()  # tests that its workers left, since they shared a device
         self.refusal = ""  # why its workers may not begin
         self.has_collected = False
         self.had_workers = False
@@ -95,6 +96,7 @@ class Watchdog:
                 case events.Collected():
                     self.has_collected = True
                     self.renamed |= event.renamed
+                    self.alone.update(event.alone)
                 case events.WorkersRefused():
                     self.refusal = event.reason
                 case events.Quoted():
