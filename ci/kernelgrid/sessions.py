@@ -14,7 +14,7 @@ from kernelgrid.commands import under_nox
 from kernelgrid.config.project import DEFAULT_PATH, Project, load
 from kernelgrid.matrix.gate import judge_run
 from kernelgrid.model.words import CannotRun, State
-from kernelgrid.running.request import Request, sharding
+from kernelgrid.running.request import Request, left_out_by_plan, sharding
 from kernelgrid.storage.run_folder import RunFolder
 
 __all__ = ["register"]
@@ -70,11 +70,14 @@ def _run_session(session: nox.Session, project: Project, name: str, run: str) ->
         shard=shard,
         durations=durations,
         beside_others=session.parallel,
+        left_out=left_out_by_plan(project.suites_of(name)),
     )
     if under_nox.is_install_only(session):
         install_with_display(project, request)
         return
     record = run_with_display(project, request)
+    if record.run.state is State.NOT_SELECTED:
+        session.skip(f"not selected, since {record.run.reason}")
     if record.run.state is State.NO_DEVICE and not is_ci():
         others = ", ".join(other for other, env in project.envs.items() if not env.hardware)
         session.skip(f"{record.run.reason}. Sessions that need no hardware: {others or 'none'}")

@@ -7,9 +7,11 @@ import os
 from pathlib import Path
 
 from kernelgrid.base.errors import Error, Interrupted
+from kernelgrid.commands.changed_option import add_changed_option, changed_paths
 from kernelgrid.commands.project_option import add_config_option, required_project
 from kernelgrid.commands.publishing import publish_run
 from kernelgrid.config.project import Project
+from kernelgrid.config.selection import Occasion, left_out
 from kernelgrid.matrix.gate import judge_run
 from kernelgrid.model.results import Record
 from kernelgrid.running.places import session_for
@@ -28,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--jobs", type=_positive, metavar="N", help="at most N test processes at once"
     )
+    add_changed_option(parser)
     parser.add_argument("--shard", default="", metavar="I/N", help="only part I of N of the tests")
     parser.add_argument(
         "--durations", default="", metavar="JSON", help="balance shards by this matrix.json"
@@ -73,6 +76,7 @@ def _request(args: argparse.Namespace, project: Project) -> Request:
         jobs=args.jobs,
         shard=shard,
         durations=durations,
+        left_out=left_out(project, args.env, Occasion(changed=changed_paths(args, project))),
     )
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from kernelgrid.base.errors import UsageError
 from kernelgrid.base.wording import suggest
+from kernelgrid.config.selection import UNTOUCHED, LeftOut
 from kernelgrid.model.shards import Shard
 from kernelgrid.model.test_ids import ONLY_OPTION, matches
 
@@ -28,6 +29,13 @@ def sharding(shard: str = "", durations: str = "") -> tuple[Shard, Path | None]:
     return Shard.parse(shard), Path(durations) if durations else None
 
 
+def left_out_by_plan(offered: list[str]) -> LeftOut:
+    """The suites that the workflow's plan did not select for this job."""
+    names = os.environ.get("KERNELGRID_NOT_SELECTED", "").split()
+    suites = tuple(suite for suite in offered if suite in names)
+    return LeftOut(suites, UNTOUCHED if len(suites) == len(offered) else "")
+
+
 @dataclass(frozen=True)
 class Request:
     env: str
@@ -43,6 +51,7 @@ class Request:
     shard: Shard = field(default_factory=Shard)
     durations: Path | None = None  # a matrix.json that tells how long each test takes
     beside_others: bool = False  # under `nox -j`
+    left_out: LeftOut = field(default_factory=LeftOut)  # by `paths`
     pytest_args: list[str] = field(init=False, default_factory=list)
     only: list[str] = field(init=False, default_factory=list)
 

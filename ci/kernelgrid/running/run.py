@@ -16,6 +16,7 @@ from kernelgrid.base.wording import shell_word
 from kernelgrid.config import expected
 from kernelgrid.config.names import folder_name
 from kernelgrid.config.project import Project
+from kernelgrid.config.selection import UNTOUCHED
 from kernelgrid.environments import pins, placeholders
 from kernelgrid.environments.compile_caches import compile_caches
 from kernelgrid.environments.container_options import check_image
@@ -62,6 +63,7 @@ class Session:
     def _steps(self) -> list[Callable[[], None]]:
         """Any of them can end the run by raising CannotRun."""
         return [
+            self._check_selected,
             self._find_devices,
             self._set_up,
             self._prepare_environment,
@@ -117,8 +119,11 @@ class Session:
         planned = [
             name
             for name in self._chosen
-            if not self._project.suites[name].command
-            or self._share.has(full_name(name, WHOLE_SUITE))
+            if name not in request.left_out.suites
+            and (
+                not self._project.suites[name].command
+                or self._share.has(full_name(name, WHOLE_SUITE))
+            )
         ]
         declared = self._project.suites_of(request.env)
         opened = events.Opened(
@@ -150,7 +155,13 @@ class Session:
             shard=request.shard,
             split=digest(self._share.placed) if request.shard.count > 1 else "",
             is_partial=self._chosen != self._project.suites_of(request.env),
+            not_selected=request.left_out.suites,
         )
+
+    def _check_selected(self) -> None:
+        left_out = self._request.left_out
+        if self._chosen and set(self._chosen) <= set(left_out.suites):
+            raise CannotRun(State.NOT_SELECTED, left_out.reason or UNTOUCHED)
 
     def _find_devices(self) -> None:
         if wanted := self._env.hardware:
