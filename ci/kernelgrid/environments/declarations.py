@@ -14,8 +14,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from kernelgrid.config.schema import Step
-from kernelgrid.environments import arguments
+from kernelgrid.environments import arguments, lock_files
 from kernelgrid.environments.arguments import PROJECT_FILES, Argument
+from kernelgrid.model.words import CannotRun
 
 _LISTINGS = ("-r", "-c", "-b", "--override", "--exclude")
 
@@ -79,7 +80,10 @@ class Declarations:
             return
         self._seen.add((file, role))
         self.files.add(file)
-        if file.name in PROJECT_FILES:
+        if role == "-c" and lock_files.is_lock(file):
+            with contextlib.suppress(CannotRun):  # the installer says so
+                self.constraints += lock_files.pins_in(file)
+        elif file.name in PROJECT_FILES:
             self._read_project(file.parent)
             for text in read_toml(file).get("project", {}).get("dependencies", []):
                 self._read_package(Argument("", str(text)), role)

@@ -9,6 +9,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from kernelgrid.config.schema import requirement
+from kernelgrid.environments import lock_files
 from kernelgrid.environments.arguments import Argument, words_of
 from kernelgrid.environments.bases.overlay import Overlay
 from kernelgrid.environments.declarations import Declarations
@@ -138,6 +139,7 @@ class Installer:
         # Like pip, and unlike uv, look past the first index that knows a name.
         strategy = "unsafe-first-match" if index else "unsafe-best-match"
         strategy = self._step.step.env.get("UV_INDEX_STRATEGY", strategy)
-        outcome = self._uv.run(command, self._variables | {"UV_INDEX_STRATEGY": strategy})
+        with lock_files.as_lists(command, self._step.root) as command:
+            outcome = self._uv.run(command, self._variables | {"UV_INDEX_STRATEGY": strategy})
         self.warnings += outcome.warnings
         return outcome.error
