@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from kernelgrid import __version__
 from kernelgrid.base import verbose
 from kernelgrid.base.errors import Error, Interrupted
+from kernelgrid.base.platforms import require_linux
 
 # Each is a module of kernelgrid.commands, with `add_arguments(parser)` and `main(args)`.
 _COMMANDS = {
@@ -23,16 +24,17 @@ _COMMANDS = {
     "init": "add noxfile.py, ci/matrix.toml and the workflow",
     "doctor": "show what can run here, and why",
 }
+_NEED_LINUX = ("run", "doctor")
 # Results hold no cycles, so scanning a million of them again and again would free nothing.
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    args = _parse(list(sys.argv[1:] if argv is None else argv))
-    if args.verbose:
-        verbose.switch_on()
     try:
+        args = _parse(list(sys.argv[1:] if argv is None else argv))
+        if args.verbose:
+            verbose.switch_on()
         return int(args.main(args))
     except Error as error:
         print(f"kernelgrid: {error}", file=sys.stderr)
@@ -43,6 +45,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parse(words: list[str]) -> argparse.Namespace:
     chosen = next((word for word in words if not word.startswith("-")), "")
+    if chosen in _NEED_LINUX:
+        require_linux(f"`{chosen}`")
     for_pytest: list[str] = []
     if chosen == "run" and "--" in words:
         words, for_pytest = words[: words.index("--")], words[words.index("--") + 1 :]

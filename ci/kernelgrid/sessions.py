@@ -10,6 +10,7 @@ from pathlib import Path
 import nox
 
 from kernelgrid.base.errors import Error, Exit
+from kernelgrid.base.platforms import require_linux
 from kernelgrid.commands import under_nox
 from kernelgrid.config.project import DEFAULT_PATH, Project, load
 from kernelgrid.matrix.gate import judge_run
@@ -35,6 +36,7 @@ def register(path: str | os.PathLike[str] = DEFAULT_PATH) -> None:
 def _add_session(project: Project, name: str, run: str) -> None:
     def session(session: nox.Session) -> None:
         try:
+            require_linux("this session")
             _run_session(session, project, name, run)
         except (Error, CannotRun) as error:
             session.error(str(error))

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import hashlib
 import json
 import os
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from kernelgrid.base.errors import WriteError
+
+if sys.platform != "win32":
+    import fcntl
 
 
 @contextlib.contextmanager
@@ -45,6 +48,8 @@ def write_all(files: Mapping[Path, Iterable[str]]) -> None:
 
 def try_lock(path: Path) -> int | None:
     """A descriptor that holds the lock until it is closed, or None if the lock is taken."""
+    if sys.platform == "win32":  # where no run can start, so none holds a lock
+        return os.open(os.devnull, os.O_RDONLY)
     with writing(path):
         try:
             # Without O_CREAT first: Linux refuses it for another user's file under /tmp.

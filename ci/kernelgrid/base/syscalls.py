@@ -11,6 +11,6 @@ real = SimpleNamespace(
     fstat=os.fstat,
     getpid=os.getpid,
     lseek=os.lseek,
-    pread=os.pread,
+    pread=getattr(os, "pread", None),  # Windows has none, and runs no tests
     write=os.write,
 )

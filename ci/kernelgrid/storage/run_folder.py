@@ -53,7 +53,7 @@ class RunFolder:
 
     def was_last_run(self, run_id: str) -> bool:
         with contextlib.suppress(OSError, ValueError):
-            return self._last_run.read_text() == run_id
+            return self._last_run.read_text("utf-8") == run_id
         return False
 
     def read(self) -> StoredFiles:
