@@ -13,7 +13,6 @@ from kernelsuites import attention, conv1d, fused, gdn, loss, norm, paged, quant
 from kernelsuites.engine.trial import Trial
 from support.scratch import REPOSITORY
 
-TORCH = ["torch", "numpy"]
 KERNEL_TEST = "from kernelsuites import kernel_test"
 PACKAGE = """
 [project]
@@ -94,42 +93,39 @@ def test_nothing_is_overwritten(empty):
     assert "not the name of a module" in empty.kernelgrid("init", "--backend", "../x", code=2)
 
 
-@pytest.mark.parametrize(
-    ("files", "arguments", "packages"),
-    [
-        ({"checks/a_test.py": "", ".venv/test_not.py": ""}, ["checks"], []),
-        ({"test_a.py": "", "requirements.txt": ""}, ["test_a.py"], ["-r requirements.txt"]),
-        ({"pytest.ini": "[pytest]\ntestpaths = x", "setup.py": ""}, [], ["-e ."]),
-        ({"pyproject.toml": "[dependency-groups]\ndev = []"}, ["tests"], ["--group dev"]),
-        ({"tests/test_a.py": "", "pkg/tests/test_b.py": ""}, ["pkg", "tests"], []),
-        ({"pyproject.toml": "dependency-groups = 1"}, ["tests"], []),
-        ({"pyproject.toml": "a = " + "[" * 2000}, ["tests"], []),
-        ({"test/test_a.py": "import torch"}, ["test"], ["torch", "numpy"]),
-        ({"test_a.py": "import pytest, torch"}, ["test_a.py"], TORCH),
-        ({"test_a.py": "'''\nimport torch\n'''"}, ["test_a.py"], []),
-        ({"test_a.py": "from kernelsuites import assert_close"}, ["test_a.py"], TORCH),
-        (
-            {"test_a.py": KERNEL_TEST, "requirements.txt": ""},
-            ["test_a.py"],
-            [*TORCH, "hypothesis", "-r requirements.txt"],
-        ),
-        (
-            {"tests/test_a.py": "", "tests/helpers.py": KERNEL_TEST},
-            ["tests"],
-            [*TORCH, "hypothesis"],
-        ),
-        ({"test_a.py": "", "conftest.py": "import torch"}, ["test_a.py"], TORCH),
-        ({"test_a.py": "", "examples/demo.py": KERNEL_TEST}, ["test_a.py"], []),
-    ],
-)
-def test_what_it_guesses(empty, files, arguments, packages):
-    for name, text in files.items():
-        empty.write(name, text)
+def test_a_uv_project_is_tested_on_what_it_has_locked(empty):
+    project = '[project]\nname = "theirs"\nversion = "1"\ndependencies = ["six>=1.15"]\n'
+    empty.write("pyproject.toml", project + "[tool.uv]\npackage = false")
+    empty.write("tests/test_a.py", "def test_a(): import six")
+    empty.call(sys.executable, "-m", "uv", "lock", "--resolution", "lowest", code=0)
+    assert "uv.lock" in empty.kernelgrid("init")
+    empty.kernelgrid("run", "cpu")
+    assert empty.column()["versions"]["six"] == "1.15.0"
+
+    empty.call(sys.executable, "-m", "uv", "lock", "--upgrade-package", "six==1.16.0", code=0)
+    empty.kernelgrid("run", "cpu")
+    assert empty.column()["versions"]["six"] == "1.16.0"
+
+
+def test_a_build_that_imports_a_dependency_and_tests_that_need_an_extra_or_hardware(empty):
+    script = """
+        import six
+        from setuptools import setup
+        EXTRAS = {"test": ["idna"]}
+        setup(name="theirs", py_modules=["theirs"], install_requires=["six"], extras_require=EXTRAS)
+    """
+    tests = """
+        import idna, pytest, theirs
+        def test_a(): pass
+        @pytest.mark.gpu
+        def test_b(): assert False
+    """
+    empty.write("setup.py", script)
+    empty.write("theirs.py")
+    empty.write("tests/test_a.py", tests)
     empty.kernelgrid("init")
-    written = tomllib.loads(empty.read("ci/matrix.toml"))
-    assert written["suites"]["tests"]["pytest"] == arguments
-    steps = written["envs"]["cpu"]["install"]
-    assert [step if isinstance(step, str) else step["packages"][0] for step in steps] == packages
+    empty.kernelgrid("run", "cpu")
+    assert empty.statuses("tests") == {"test_a": "passed"}
 
 
 def test_a_matrix_that_is_kept_is_told_of_hypothesis(empty):

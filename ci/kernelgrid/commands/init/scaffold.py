@@ -7,26 +7,24 @@ import importlib.util
 import json
 import os
 import re
+import sys
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from string import Template
 
-import tomlkit
-from tomlkit.items import Array
-
 from kernelgrid.base.errors import UsageError
 from kernelgrid.base.files import write_all
-from kernelgrid.commands.init import survey
+from kernelgrid.commands.init import survey, workflow
+from kernelgrid.commands.init.drafting import Draft
+from kernelgrid.commands.init.toml_lines import line
 from kernelgrid.config import toml as tomlfile
 from kernelgrid.config.project import DEFAULT_PATH
+from kernelgrid.config.schema import TRITON_CPU
 
 _NOXFILE = Path("noxfile.py")
 _SOURCE = Path("ci/kernelgrid.txt")
-_WORKFLOW = Path(".github/workflows/matrix.yml")
 _REGISTER = 'import kernelgrid.sessions\n\nkernelgrid.sessions.register("ci/matrix.toml")\n'
-# PyPI's build of torch brings gigabytes of CUDA with it.
-_CPU_TORCH = {"packages": ["torch"], "index": "https://download.pytorch.org/whl/cpu"}
 
 
 def init(backend: str | None) -> Iterator[str]:
@@ -34,11 +32,12 @@ def init(backend: str | None) -> Iterator[str]:
     if backend is not None and not all(part.isidentifier() for part in backend.split(".")):
         raise UsageError(f"{backend!r} is not the name of a module. Write one like my_backend.")
     source = _own_source()
-    needs = survey.needs(Path.cwd())
+    draft = Draft(Path.cwd(), backend)
+    workflow_path = workflow.path()
     files = {
         _NOXFILE: _REGISTER,
-        **_matrix_files(backend, needs),
-        _WORKFLOW: _template("kernelgrid", "workflow.yml"),
+        **_matrix_files(backend, draft),
+        workflow_path: _template("kernelgrid", "workflow.yml"),
         _SOURCE: _source_file(source),
     }
     new = {path: text for path, text in files.items() if not os.path.lexists(path)}
@@ -46,38 +45,38 @@ def init(backend: str | None) -> Iterator[str]:
         tomlfile.refuse_unwritable(new[DEFAULT_PATH], DEFAULT_PATH)
     write_all(new)
     for path in files:
-        yield f"added {path}" if path in new else f"kept  {path}"
+        yield f"{'added' if path in new else 'kept '} {path.as_posix()}"
 
-    yield from _noxfile_advice()
-    if backend and DEFAULT_PATH not in new:
-        yield from _backend_advice(backend, needs)
-    if needs.hypothesis and DEFAULT_PATH not in new:
-        yield from _hypothesis_advice()
+    if workflow_path not in new:
+        yield from workflow.differences(workflow_path, files[workflow_path])
+    yield from draft.notes() if DEFAULT_PATH in new else _matrix_advice(backend, draft)
+    yield from _noxfile_advice(draft.name)
     yield from _setuptools_advice()
     yield from _gitignore_advice()
     if _SOURCE in new and not re.match(r"(git\+)?(https?|ssh)://", source):
         yield f"\nFor GitHub Actions, put a URL that its runners can reach in {_SOURCE}."
-    yield "\nNow run: nox"
+    yield "\nNow run: nox" if sys.platform == "linux" else "\nNow push, or run `nox` on Linux."
 
 
-def _noxfile_advice() -> Iterator[str]:
+def _noxfile_advice(env: str) -> Iterator[str]:
     noxfile = survey.text_of(_NOXFILE)
     if "kernelgrid.sessions" in noxfile:
         return
     yield f"\nAdd this to {_NOXFILE}:\n\n{_indented(_REGISTER)}"
     if "nox.options.sessions" in noxfile:
-        yield "\nIt sets nox.options.sessions, so add cpu to that list, or run `nox -s cpu`."
+        yield f"\nIt sets nox.options.sessions, so add {env} to that list, or run `nox -s {env}`."
 
 
-def _backend_advice(backend: str, needs: survey.Needs) -> Iterator[str]:
-    if backend not in survey.text_of(DEFAULT_PATH):
-        suites = _template("kernelsuites", "matrix.toml")
-        tables = f"{suites}\n[envs.port]\n{_env_keys([], backend, needs)}"
+def _matrix_advice(backend: str | None, draft: Draft) -> Iterator[str]:
+    """Say what a matrix.toml that is kept seems to lack."""
+    kept = survey.text_of(DEFAULT_PATH)
+    if backend and backend not in kept:
+        tables = f"{_template('kernelsuites', 'matrix.toml')}\n[envs.port]\n{draft.keys()}"
         yield f"\nAdd this to {DEFAULT_PATH}:\n\n{_indented(tables)}"
-
-
-def _hypothesis_advice() -> Iterator[str]:
-    if "hypothesis" not in survey.text_of(DEFAULT_PATH):
+    elif draft.uses_triton and not re.search(rf"(?m)^[^#\n]*{TRITON_CPU}", kept):
+        table = _indented(f"[envs.{draft.name}]\n{draft.keys()}")
+        yield f"\nTo run Triton's kernels without a GPU, add this to {DEFAULT_PATH}:\n\n{table}"
+    if draft.code.imports("kernelsuites.kernel_test") and "hypothesis" not in kept:
         yield f'\nkernel_test needs Hypothesis. Add "hypothesis" to `install` in {DEFAULT_PATH}.'
 
 
@@ -88,7 +87,7 @@ def _setuptools_advice() -> Iterator[str]:
     key = "packages.find.include" if Path(packages[0]).is_dir() else "py-modules"
     names = [f"{name}*" if Path(name).is_dir() else name for name in packages]
     yield "\nsetuptools would take reports/ for a package. Add this to pyproject.toml:\n"
-    yield _indented(f"[tool.setuptools]\n{_line(key, names)}")
+    yield _indented(f"[tool.setuptools]\n{line(key, names)}")
 
 
 def _gitignore_advice() -> Iterator[str]:
@@ -99,7 +98,7 @@ def _gitignore_advice() -> Iterator[str]:
         yield f"\nAdd this to .gitignore:\n\n{_indented(lines)}"
 
 
-def _matrix_files(backend: str | None, needs: survey.Needs) -> dict[Path, str]:
+def _matrix_files(backend: str | None, draft: Draft) -> dict[Path, str]:
     """Draft matrix.toml, and any file that it needs."""
     files = {}
     tests = survey.pytest_arguments(Path.cwd())
@@ -114,9 +113,14 @@ def _matrix_files(backend: str | None, needs: survey.Needs) -> dict[Path, str]:
         suites.append(_pytest_suite(tests))
     if backend:
         suites.append(_template("kernelsuites", "matrix.toml"))
-    env = _env_keys(survey.requirements(Path.cwd()), backend, needs)
-    template = Template(_template("kernelgrid", "matrix.toml"))
-    return {DEFAULT_PATH: template.substitute(suites="\n".join(suites), env=env), **files}
+    matrix = Template(_template("kernelgrid", "matrix.toml")).substitute(
+        suites="\n".join(suites),
+        name=draft.name,
+        keys=draft.keys(),
+        versions=draft.versions_example(),
+        hardware=draft.hardware_example().rstrip(),
+    )
+    return {DEFAULT_PATH: matrix, **files}
 
 
 def _module_path(module: str) -> Path:
@@ -129,48 +133,9 @@ def _module_path(module: str) -> Path:
 def _pytest_suite(arguments: list[str]) -> str:
     return (
         "[suites.tests]\n"
-        + _line("pytest", arguments, 'its arguments; add "-m", "not gpu" to leave tests out')
-        + _line("timeout", 300, "seconds a test")
+        + line("pytest", arguments, 'its arguments; add "-m", "not gpu" to leave tests out')
+        + line("timeout", 300, "seconds a test")
     )
-
-
-def _env_keys(requirements: list[str], backend: str | None, needs: survey.Needs) -> str:
-    """Draft the body of an environment's table."""
-    needs_torch = bool(backend) or needs.torch
-    hypothesis = ["hypothesis"] if needs.hypothesis else []
-    install = _install_list([*hypothesis, *requirements], needs_torch)
-    if install:
-        lines = [_line("install", install)]
-    else:
-        lines = [_line("install", [], 'such as "numpy", or "-e ."')]
-    if needs_torch:
-        lines.append(_line("preload", ["torch"], "imported once, for all suites"))
-    if backend:
-        lines.append(_line("backend", backend))
-    is_installed = any(entry.startswith("-e") for entry in requirements)
-    if Path("src").is_dir() and not is_installed:
-        lines.append(_line("pythonpath", ["src"]))
-    return "".join(lines)
-
-
-def _install_list(requirements: list[str], needs_torch: bool) -> Array:
-    install = tomlkit.array()
-    if needs_torch:
-        torch = tomlkit.inline_table()
-        torch.update(_CPU_TORCH)
-        install.extend([torch, "numpy"])
-    install.extend(requirements)
-    return install.multiline(True)
-
-
-def _line(key: str, value: Array | list[str] | str | int, comment: str = "") -> str:
-    """Write one key of a TOML table. A dot in `key` goes down a level."""
-    item = tomlkit.item(value)
-    if comment:
-        item.comment(comment)
-    document = tomlkit.document()
-    document.append(tomlkit.key(key.split(".")), item)
-    return document.as_string()
 
 
 def _source_file(source: str) -> str:

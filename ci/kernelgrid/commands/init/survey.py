@@ -1,64 +1,44 @@
-"""Guesses where a repository's tests are, and what they need installed."""
+"""Finds a repository's Python files, tests and settings."""
 
 from __future__ import annotations
 
+import configparser
 import contextlib
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from kernelgrid.base.errors import UsageError
-from kernelgrid.commands.init.imports import imported_names
 from kernelgrid.config import toml as tomlfile
 
-_FOR_TESTS = ("test", "tests", "testing", "dev")  # names of extras and groups, best first
+FOR_TESTS = ("test", "tests", "testing", "dev")  # names of extras and groups, best first
+SOURCE_FOLDERS = ("src", "python")  # where packages lie, if not at the top
+
 _NOT_SOURCE = ("build", "dist", "node_modules", "site-packages", "third_party")
 _TEST_FILE = re.compile(r"(test_.*|.*_test)\.py")
 
 
-@dataclass(frozen=True)
-class Needs:
-    """What the tests need, whether or not the project declares it."""
-
-    torch: bool  # and NumPy
-    hypothesis: bool
-
-
 def pytest_arguments(root: Path) -> list[str] | None:
     """Guess the arguments with which pytest finds the tests. Returns None if there is no test."""
-    settings = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
-    if any(re.search(r"(?m)^\s*(\S+\.)?testpaths\s*=", text_of(root / name)) for name in settings):
+    if pytest_settings(root).get("testpaths"):
         return []  # pytest knows best
-    places = sorted({path.relative_to(root).parts[0] for path in _test_files(root)})
-    return places or None
+    places = {path.parts[0] for path in python_files(root) if is_test_file(path)}
+    return sorted(places) or None
 
 
-def requirements(root: Path) -> list[str]:
-    """Guess the entries for `install`: the project itself, then what its tests need."""
-    pyproject = _pyproject(root)
-    listings = [name for name in _requirement_files() if (root / name).is_file()]
-    found = _own_requirement(root, pyproject)
-    found += [f"-r {name}" for name in listings[:2]]
-    group = _name_for_tests(pyproject.get("dependency-groups"))
-    if group:
-        found.append(f"--group {group}")
-    return found
-
-
-def _own_requirement(root: Path, pyproject: dict[str, Any]) -> list[str]:
-    """Return the entry that installs the project, with its extra for tests, if there is one."""
-    project = pyproject.get("project")
-    extra = ""
-    if isinstance(project, dict):
-        extra = _name_for_tests(project.get("optional-dependencies"))
-    if project and guessed_packages(root):  # it would not build, so take only what it needs
-        return [f"-r pyproject.toml --extra {extra}" if extra else "-r pyproject.toml"]
-    if project or "build-system" in pyproject or (root / "setup.py").is_file():
-        return [f"-e .[{extra}]" if extra else "-e ."]
-    return []
+def pytest_settings(root: Path) -> dict[str, Any]:
+    """Read the first file that pytest would take its settings from."""
+    in_pyproject = table(toml_of(root / "pyproject.toml"), "tool", "pytest")
+    candidates = [
+        table(toml_of(root / "pytest.toml"), "pytest"),
+        section(root / "pytest.ini", "pytest"),
+        table(in_pyproject, "ini_options") or in_pyproject,
+        section(root / "tox.ini", "pytest"),
+        section(root / "setup.cfg", "tool:pytest"),
+    ]
+    return next(filter(None, candidates), {})
 
 
 def guessed_packages(root: Path) -> list[str]:
@@ -71,74 +51,62 @@ def guessed_packages(root: Path) -> list[str]:
         return []
     packages = [path.parent.name for path in root.glob("*/__init__.py")]
     modules = [path.stem for path in root.glob("*.py")]
-    return sorted(set(packages or modules) - {"conftest", "noxfile", "setup", *_FOR_TESTS})
+    return sorted(set(packages or modules) - {"conftest", "noxfile", "setup", *FOR_TESTS})
 
 
-def needs(root: Path) -> Needs:
-    """Tell what the tests need, by what they import. kernelsuites brings no package with it."""
-    imported: set[str] = set()
-    for source in map(text_of, _test_code(root)):
-        if "kernelsuites" in source or ("torch" in source and "torch" not in imported):
-            imported |= imported_names(source)  # only then, since parsing is slow
-    return Needs(
-        torch="torch" in imported or "kernelsuites" in imported or _requires_torch(root),
-        hypothesis="kernelsuites.kernel_test" in imported,
-    )
+def is_test_file(path: Path) -> bool:
+    return bool(_TEST_FILE.fullmatch(path.name))
 
 
-def _requires_torch(root: Path) -> bool:
-    names = ("pyproject.toml", "setup.py", "setup.cfg", *_requirement_files())
-    required = re.compile(r"""(?m)(^\s*|["'])torch\s*([<>=~!;\["']|$)""")
-    return any(required.search(text_of(root / name)) for name in names)
-
-
-def _requirement_files() -> Iterator[str]:
-    """Yield the usual names of requirement files, best first."""
-    yield "requirements.txt"
-    for word in _FOR_TESTS:
-        yield from (f"requirements-{word}.txt", f"requirements/{word}.txt")
-        yield from (f"{word}-requirements.txt", f"{word}/requirements.txt")
-
-
-def _name_for_tests(groups: object) -> str:
-    """Pick the extra or dependency group that is meant for tests, if there is one."""
-    if not isinstance(groups, dict):
-        return ""
-    return next((name for name in _FOR_TESTS if name in groups), "")
-
-
-def _test_files(root: Path) -> Iterator[Path]:
-    return (path for path in _python_files(root) if _TEST_FILE.fullmatch(path.name))
-
-
-def _test_code(root: Path) -> Iterator[Path]:
-    """Yield the test files, and those that help them."""
-    for path in _python_files(root):
-        is_among_tests = not {"test", "tests"}.isdisjoint(path.relative_to(root).parts)
-        if is_among_tests or path.name == "conftest.py" or _TEST_FILE.fullmatch(path.name):
-            yield path
-
-
-def _python_files(root: Path) -> Iterator[Path]:
+def python_files(root: Path) -> Iterator[Path]:
+    """Yield their paths from `root`, in a fixed order."""
     for folder, subfolders, files in os.walk(root):
-        subfolders[:] = [name for name in subfolders if _is_source(Path(folder, name))]
-        yield from (Path(folder, name) for name in files if name.endswith(".py"))
+        subfolders[:] = sorted(name for name in subfolders if _is_source(Path(folder, name)))
+        place = Path(folder).relative_to(root)
+        yield from (place / name for name in sorted(files) if name.endswith(".py"))
 
 
 def _is_source(folder: Path) -> bool:
     if folder.name.startswith(".") or folder.name in _NOT_SOURCE:
         return False
-    return not os.path.exists(folder / "pyvenv.cfg")
-
-
-def _pyproject(root: Path) -> dict[str, Any]:
-    with contextlib.suppress(UsageError):
-        return tomlfile.read(root / "pyproject.toml")
-    return {}
+    return not any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
 
 
 def text_of(path: Path) -> str:
     """Read a file to search it. One that cannot be read counts as empty."""
+    if not os.path.isfile(path):
+        return ""
+    with contextlib.suppress(UsageError):
+        return tomlfile.with_unix_newlines(tomlfile.read_text(path))
     with contextlib.suppress(OSError):
-        return path.read_text("utf-8-sig", "replace")
+        return path.read_text("utf-8", "replace")
     return ""
+
+
+def toml_of(path: Path) -> dict[str, Any]:
+    with contextlib.suppress(UsageError):
+        return tomlfile.read(path)
+    return {}
+
+
+def section(path: Path, name: str) -> dict[str, Any]:
+    """Read one section of an INI file."""
+    parser = configparser.RawConfigParser(strict=False)
+    with contextlib.suppress(configparser.Error):
+        parser.read_string(text_of(path))
+    return dict(parser[name]) if name in parser else {}
+
+
+def table(document: object, *keys: str) -> dict[str, Any]:
+    """Go down to a table. Anything else in its place counts as an empty one."""
+    for key in keys:
+        document = document.get(key) if isinstance(document, dict) else None
+    return document if isinstance(document, dict) else {}
+
+
+def texts(value: object) -> list[str]:
+    """Take the entries of a list, or the lines of a text, as INI files have lists."""
+    entries = value.splitlines() if isinstance(value, str) else value
+    if not isinstance(entries, list):
+        return []
+    return [entry.strip() for entry in entries if isinstance(entry, str) and entry.strip()]

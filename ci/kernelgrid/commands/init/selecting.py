@@ -1,0 +1,90 @@
+"""Finds the tests that a column without hardware should leave out."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from kernelgrid.commands.init import survey
+from kernelgrid.commands.init.code import Code
+from kernelgrid.commands.init.imports import called_name, parse
+
+# The words for each kind of hardware. The first kind that fits is taken.
+_KINDS = {
+    "several": r"multi_?(gpu|device|card)s?|\d+_?gpus?|gpus|nccl|rccl",
+    "one-chip": r"sm_?\d+a?|[ahb][12]00|ampere|hopper|blackwell",
+    "neuron": r"neuronx?|trainium|inferentia|trn\d|inf\d",
+    "rocm": r"rocm|hip|amd|gfx\w+|mi\d{3}x?",
+    "other": r"tpu|xpu|npu|hpu|mps|metal|gaudi|ascend",
+    "cuda": r"cuda|nvidia",
+    "gpu": r"gpu|accelerator|hardware",
+}
+_DENIALS = r"no|not|non|without|skip|skipif|xfail|cpu|sim|simulat\w+|interpret\w*|mock\w*|fake"
+_REGISTERED = re.compile(r"""addinivalue_line\(\s*["']markers["']\s*,\s*\(?\s*["'](.*?)["']""")
+
+
+def hardware_markers(root: Path, code: Code) -> dict[str, str]:
+    """Find the markers that ask for hardware, each with the kind that it asks for."""
+    lines = survey.texts(survey.pytest_settings(root).get("markers"))
+    meanings: dict[str, str] = {}
+    for text in code.tests.values():
+        lines += _REGISTERED.findall(text)
+        meanings |= dict.fromkeys(re.findall(r"\bmark\.(\w+)", text), "")
+    for line in lines:
+        if found := re.match(r"(\w+)[^:]*:?(.*)", line):
+            meanings[found[1]] = found[2]
+    kinds = {name: _kind(name, meanings[name]) for name in sorted(meanings)}
+    return {name: kind for name, kind in kinds.items() if kind}
+
+
+def _kind(name: str, meaning: str) -> str:
+    if _has_word(_DENIALS, name):
+        return ""
+    need = re.search(r"(?i)\b(?:requir\w+|need\w*) ([^.;(]*)", meaning)
+    says = need[1] if need and not _has_word(_DENIALS, meaning[: need.end()]) else ""
+    says = re.sub(r"(?i)(a|one|single|nvidia|cuda) gpus", r"\1 gpu", says)
+    return next((kind for kind, words in _KINDS.items() if _has_word(words, f"{name} {says}")), "")
+
+
+def _has_word(words: str, text: str) -> bool:
+    return bool(re.search(rf"(?i)(?<![a-z\d])({words})(?![a-z\d])", text))
+
+
+def own_expression(root: Path) -> str:
+    """Find the `-m` in the project's addopts, which a column's would replace."""
+    addopts = survey.pytest_settings(root).get("addopts")
+    words = survey.texts(addopts)
+    if isinstance(addopts, str):
+        with contextlib.suppress(ValueError):
+            words = shlex.split(addopts)
+    expression = ""
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        if word.startswith("-m"):
+            expression = word[2:].lstrip("= ") or following
+    return expression
+
+
+def distributed_tests(code: Code) -> Iterator[str]:
+    """Yield the ids of tests that start a group of processes, in which no CPU poses as a GPU."""
+    for path, text in code.tests.items():
+        tree = parse(text) if "spawn" in text and "init_process_group" in text else None
+        tests = dict(_tests_in(tree.body, path.as_posix())) if tree else {}
+        for name, test in tests.items():
+            if any(called_name(node) == "spawn" for node in ast.walk(test)):
+                # --deselect takes the start of an id, and must catch no other test.
+                if not any(other.startswith(name) and other != name for other in tests):
+                    yield name
+                elif any(called_name(one) == "parametrize" for one in test.decorator_list):
+                    yield f"{name}["
+
+
+def _tests_in(body: list[ast.stmt], parent: str) -> Iterator[tuple[str, ast.FunctionDef]]:
+    for node in body:
+        if isinstance(node, ast.ClassDef):
+            yield from _tests_in(node.body, f"{parent}::{node.name}")
+        elif isinstance(node, ast.FunctionDef) and node.name.startswith("test"):
+            yield f"{parent}::{node.name}", node
