@@ -65,7 +65,6 @@ def test_a_triton_project_gets_from_nothing_to_a_green_check(project, wheel):
         write_example(project, name)
     project.write("ci/kernelgrid.txt", f"kernelgrid @ {wheel.as_uri()}")
     project.kernelgrid("init")
-    write_example(project, "ci/matrix.toml")
     project.nox(code=1)
     (shown,) = (text for _, text in BLOCKS if text.startswith("add_kernel ("))
     assert shown.strip() in project.results("tests", "triton-cpu")["test_add"]["message"]
