@@ -14,13 +14,13 @@ from kernelgrid.model.column import Column
 
 # A whole number is a version when it is joined to one of these. The 90 of sm90 is a chip.
 _SOFTWARE = "v|py|python|cp|cu|cuda|rocm|sdk|torch|pytorch|triton|np|numpy|jax|gcc|clang|llvm"
-_VERSION_IN_NAME = re.compile(
-    rf"(?:(?<=[-_])(?<!sm_)|(?<![a-z])(?:{_SOFTWARE})|(?<![\d.])(?=\d+\.))"
-    r"(?P<version>\d{1,18}(?:\.(?:\d{1,18}|x))*(?:(?:a|b|rc|\.dev|\.post)\d{1,18})?)(?=[-_+]|$)",
-    re.IGNORECASE,
-)
 # These follow every number, in this order. Nothing says how other words are ordered.
 _CHANNELS = ("stable", "latest", "nightly", "main")
+_NUMBER = r"\d{1,18}(?:\.(?:\d{1,18}|x))*(?:(?:a|b|rc|\.dev|\.post)\d{1,18})?"
+_VERSION_IN_NAME = re.compile(
+    rf"(?:(?<=[-_])(?<!sm_)|(?<![A-Za-z])(?i:{_SOFTWARE})(?=\d)|(?<![\d.])(?=\d+\.))"
+    rf"(?P<version>{_NUMBER}|{'|'.join(_CHANNELS)})(?=[-_+]|$)"
+)
 
 
 @dataclass(frozen=True)

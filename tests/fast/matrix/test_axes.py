@@ -98,6 +98,7 @@ def test_a_number_beside_a_declared_axis_is_an_axis_too():
         ("torch2.9+cu126", "torch2.9+cu130", " (cu 126 -> 130)"),
         ("torch2.9+cu126", "torch2.10+cu126", " (torch 2.9 -> 2.10)"),
         ("3.9_ubuntu-22.04", "3.10_ubuntu-22.04", " (version 3.9 -> 3.10)"),
+        ("torch-2.9-cu130", "torch-nightly-cu130", " (torch 2.9 -> nightly)"),
         ("h100-CUDA12", "h100-CUDA13", ""),
         ("a100-cuda12", "h200-cuda12", None),
         ("sm_80", "sm_90", None),
