@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import itertools
 import math
 import re
@@ -77,6 +78,11 @@ def fill(value: Any, combination: Mapping[str, str]) -> Any:
     if isinstance(value, str):
         return _HOLE.sub(lambda hole: combination.get(hole[1], hole[0]), value)
     return value
+
+
+def could_name(key: str, name: str) -> bool:
+    """Whether some values in the holes of a table's key would give `name`."""
+    return fnmatch.fnmatchcase(name, _HOLE.sub("*", key))
 
 
 def size_problem(axes: Axes) -> str | None:

@@ -56,13 +56,20 @@ class Templates:
                 break
             where = ["envs", key, "extends"]
             if parent not in self._tables:
-                problem = f"there is no table {parent!r}. {suggest(parent, self._tables)}"
+                problem = f"there is no table {parent!r}. {self._instead_of(parent, key)}"
                 raise fault(self._path, where, problem)
             if parent in lineage:
                 problem = f"{' -> '.join([*lineage, parent])} is a loop. Break it."
                 raise fault(self._path, where, problem)
             key = parent
         return list(lineage)
+
+    def _instead_of(self, parent: str, heir: str) -> str:
+        """`parent` may be the name of an environment that a table with axes makes."""
+        for key in self._tables:
+            if key != heir and axes.could_name(key, parent):
+                return f'Extend "{key}", and give each of its axes one value.'
+        return suggest(parent, self._tables)
 
     def _inherit(self, key: str) -> Template:
         """Lay a table over its parent. Its keys replace the parent's, but `env` is merged."""

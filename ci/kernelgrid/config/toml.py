@@ -168,12 +168,12 @@ def check(model: type[T], table: object, path: Path, key: Key = ()) -> T:
 def check_where_settled(
     model: type[T], table: object, path: Path, key: Key, is_unsettled: Callable[[object], bool]
 ) -> None:
-    """Raise the first fault of `table`, apart from those in values that are yet to change."""
+    """Raise the first fault of `table`, apart from those in texts that are yet to change."""
     try:
         _validate(model, table, path)
     except ValidationError as error:
         for details in error.errors():
-            if not is_unsettled(details["input"]):
+            if details["type"] in _WANTED or not is_unsettled(details["input"]):
                 raise _as_fault(details, path, key) from None
 
 

@@ -222,6 +222,8 @@ TEN = str(list("0123456789"))
             '"a{x}{y}"',
             """{ x = "1", y = "11" } and { x = "11", y = "1" } would both be named 'a111'""",
         ),
+        (GRID + '[envs.a]\nextends = "t1-n8"', "a.extends", 'Extend "t{t}-n{n}", and give'),
+        ('[envs._a]\nenv = "{x}"\n[envs.b]\nextends = "_a"\nenv.A = "1"', "_a.env", "a table"),
         (GRID + "[envs.t2-n9]", "envs.t2-n9", "declared twice"),
         ('[envs."a-{p}"]\nmatrix.p = ["3.1", "3.10"]', '"a-{p}"', "Spell it 'a-v3.10'"),
         (
