@@ -73,7 +73,7 @@ def _locate(name: str, root: Path, variables: Mapping[str, str]) -> str:
         return os.path.abspath(program)
     # Links are not followed: a virtual environment's Python is one, to another environment.
     path = os.path.normpath(root / os.path.expanduser(name))
-    pattern = os.path.join(glob.escape(str(root)), os.path.expanduser(name))
+    pattern = os.path.normpath(os.path.join(glob.escape(str(root)), os.path.expanduser(name)))
     places = [path] if os.path.exists(path) else sorted(glob.glob(pattern))
     if len(places) > 1:
         raise _unusable(name, f"could be any of {', '.join(places)}. Name one of them.")
