@@ -91,13 +91,14 @@ def test_no_option_fetches_torch(bench, args):
 
 @pytest.mark.parametrize("sources", ["", 'tool.uv.sources.torch.index = "own"'])
 def test_a_project_that_needs_torch_is_built_against_the_bases(bench, sources):
+    index = bench.project.folder.as_uri()
     bench.project.write("lib/backend.py", BACKEND)
     bench.project.write(
         "lib/pyproject.toml",
         f"""
         project = {{ name = "mine", version = "1", dependencies = ["torch>=2"] }}
         build-system = {{ requires = ["torch"], build-backend = "backend", backend-path = ["."] }}
-        tool.uv.index = [{{ name = "own", url = "{bench.project.folder.as_uri()}", explicit = true }}]
+        tool.uv.index = [{{ name = "own", url = "{index}", explicit = true }}]
         {sources}
         """,
     )

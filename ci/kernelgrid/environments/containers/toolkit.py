@@ -23,6 +23,7 @@ hand_back() { chown -hR "$(stat -c %u:%g "$folder")" "${folder%/*}" 2>/dev/null;
 trap hand_back EXIT
 (
     unset UV_CONSTRAINT UV_OVERRIDE UV_SYSTEM_PYTHON UV_PYTHON_DOWNLOADS UV_REQUIRE_HASHES
+    export UV_INDEX_STRATEGY=unsafe-best-match  # like pip, look past the first index with a name
     "$uv" venv --quiet --no-project --python '>=3.11' "$folder/toolkit" || {
         echo "kernelgrid needs Python 3.11 or later beside the image's own, and uv could not" \\
             "get one. Add one to the image, or set UV_PYTHON_INSTALL_MIRROR." >&2
