@@ -133,3 +133,11 @@ def test_here_needs_neither_the_container_nor_the_base(project):
     project.run()
     assert project.statuses() == {"test_a": "passed"}
     assert not containers.calls(project)
+
+
+def test_doctor_looks_for_the_engine_and_the_base(project):
+    containers.engine(project)
+    project.configure(env=f'container = "{IMAGE}"', more='[envs.ami]\nbase = "/no/such"')
+    output = project.kernelgrid("doctor")
+    assert f"it runs in {IMAGE}, with {project.folder}/bin/docker" in output
+    assert "ami: cannot run here (install-failed): the base /no/such is not on" in output

@@ -38,7 +38,7 @@ class ContainerEngine:
         self._root = root
         self._variables = variables
         self._redactor = redactor
-        self.program = _find(variables)
+        self.program = find_engine(variables)
 
     @functools.cached_property
     def is_podman(self) -> bool:
@@ -101,7 +101,7 @@ class ContainerEngine:
         return ""
 
 
-def _find(variables: Mapping[str, str]) -> str:
+def find_engine(variables: Mapping[str, str]) -> str:
     chosen = variables.get(ENGINE_VARIABLE)
     for name in [chosen] if chosen else ["docker", "podman"]:
         if program := shutil.which(name, path=variables.get("PATH")):
