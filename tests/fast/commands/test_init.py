@@ -61,6 +61,8 @@ def in_an_empty_folder(tmp_path, monkeypatch):
         ({"pytest.ini": "[pytest]\ntestpaths = x", "setup.py": ""}, [], ["-e ."]),
         ({"pyproject.toml": "[dependency-groups]\ndev = []"}, ["tests"], ["--group dev"]),
         ({"tests/test_a.py": "", "pkg/tests/test_b.py": ""}, ["pkg", "tests"], []),
+        ({"tests/test_a.py": "", "benchmarks/test_b.py": ""}, ["tests"], []),
+        ({"examples/test_a.py": ""}, ["examples"], []),
         ({"pyproject.toml": "dependency-groups = 1"}, ["tests"], []),
         ({"pyproject.toml": "a = " + "[" * 2000}, ["tests"], []),
         ({"test/test_a.py": "import torch"}, ["test"], ["torch", "numpy"]),
@@ -292,6 +294,18 @@ class TestMany:
         "--deselect=tests/test_a.py::test_norm[",
         "--deselect=tests/test_a.py::TestMany::test_sum",
     ]
+
+
+def test_a_sweep_is_too_much_for_the_interpreter():
+    def sweep(*lengths):
+        marks = (
+            f"@pytest.mark.parametrize('a{n}', {[0] * size})\n" for n, size in enumerate(lengths)
+        )
+        return f"import triton\n{''.join(marks)}def test_a(): pass"
+
+    started = Started({"test_large.py": sweep(10, 10, 11), "test_small.py": sweep(10, 10, 10)})
+    assert started.env.pytest == ["--ignore=test_large.py"]
+    assert "would take hours: test_large.py." in started.prose
 
 
 def test_a_python_is_chosen_if_this_one_is_ruled_out():

@@ -11,7 +11,6 @@ from pathlib import Path
 from kernelgrid.commands.init import survey
 from kernelgrid.commands.init.imports import import_lines, imported_names, unconditional_packages
 
-_NOT_TESTED = ("benchmark", "benchmarks", "docs", "examples", "scripts", "tools")
 # Variables that torch, or a library that it loads, may read as it is imported.
 _READ_BY_TORCH = r"(?:(?:PY)?TORCH|OMP_|GOMP_|KMP_|MKL_|OPENBLAS_|ATEN_|DNNL_|ONEDNN_|NPY_)\w*"
 _SETS_A_VARIABLE = re.compile(
@@ -80,7 +79,7 @@ class Code:
         """Without tests to follow, the modules at the top count too."""
         for path in self._files:
             top, *rest = _module_parts(path)
-            if (rest == ["__init__"] or not (rest or self.tests)) and top not in _NOT_TESTED:
+            if (rest == ["__init__"] or not (rest or self.tests)) and top not in survey.NOT_TESTED:
                 yield top
 
     def _read(self, path: Path) -> str:

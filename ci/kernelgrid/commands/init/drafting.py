@@ -10,6 +10,8 @@ from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from kernelgrid.base.text import printable
+from kernelgrid.base.wording import abbreviate
 from kernelgrid.commands.init import selecting, survey
 from kernelgrid.commands.init.code import Code
 from kernelgrid.commands.init.declared import Declared
@@ -43,6 +45,7 @@ class Draft:
         posed = {"gpu", "rocm" if self._poses_as_amd else "cuda"} if self.uses_triton else set()
         self._left_out = [name for name, kind in self._markers.items() if kind not in posed]
         self._deselected = list(selecting.distributed_tests(self.code)) if self.uses_triton else []
+        self._ignored = list(selecting.sweeping_files(self.code)) if self.uses_triton else []
 
     def keys(self) -> str:
         """Write the body of the column's table."""
@@ -55,7 +58,7 @@ class Draft:
             *self._preload(),
         ]
         if arguments := self._pytest_arguments():
-            lines.append(line("pytest", arguments, "leaves out what needs other hardware"))
+            lines.append(line("pytest", arguments, "leaves out what this column cannot run"))
         return "".join(lines)
 
     def versions_example(self) -> str:
@@ -113,6 +116,11 @@ class Draft:
         )
         if self._deselected:
             yield "Tests that spawn a group of processes are left out, since they need real GPUs."
+        if self._ignored:
+            yield (
+                f"Files in which one test has over {selecting.MOST_CASES} cases are left out, "
+                f"since they would take hours: {printable(abbreviate(self._ignored, 5))}."
+            )
         if own := selecting.own_expression(self._root):
             yield f"pytest's addopts has -m {own!r}, which holds in this column too."
 
@@ -149,6 +157,7 @@ class Draft:
 
     def _pytest_arguments(self) -> list[str]:
         arguments = [f"--deselect={test}" for test in self._deselected]
+        arguments += [f"--ignore={path}" for path in self._ignored]
         if not self._left_out:
             return arguments
         own = selecting.own_expression(self._root)

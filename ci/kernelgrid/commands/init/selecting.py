@@ -1,9 +1,10 @@
-"""Finds the tests that a column without hardware should leave out."""
+"""Finds the tests that a column without hardware cannot run."""
 
 from __future__ import annotations
 
 import ast
 import contextlib
+import math
 import re
 import shlex
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from pathlib import Path
 from kernelgrid.commands.init import survey
 from kernelgrid.commands.init.code import Code
 from kernelgrid.commands.init.imports import called_name, parse
+
+MOST_CASES = 1000  # of one test, for an interpreter that takes about a second for each
 
 # The words for each kind of hardware. The first kind that fits is taken.
 _KINDS = {
@@ -80,6 +83,24 @@ def distributed_tests(code: Code) -> Iterator[str]:
                     yield name
                 elif any(called_name(one) == "parametrize" for one in test.decorator_list):
                     yield f"{name}["
+
+
+def sweeping_files(code: Code) -> Iterator[str]:
+    """Yield the files in which one test has too many cases. Even collecting them takes minutes."""
+    for path, text in code.tests.items():
+        tree = parse(text) if "parametrize" in text and survey.is_test_file(path) else None
+        if tree and any(_fewest_cases(test) > MOST_CASES for _, test in _tests_in(tree.body, "")):
+            yield path.as_posix()
+
+
+def _fewest_cases(test: ast.FunctionDef) -> int:
+    """Count only the lists that are written out."""
+    lengths = []
+    for decorator in test.decorator_list:
+        match decorator:
+            case ast.Call(args=[_, ast.List(values) | ast.Tuple(values), *_]):
+                lengths.append(len(values) if called_name(decorator) == "parametrize" else 1)
+    return math.prod(lengths)
 
 
 def _tests_in(body: list[ast.stmt], parent: str) -> Iterator[tuple[str, ast.FunctionDef]]:

@@ -15,6 +15,7 @@ from kernelgrid.config import toml as tomlfile
 
 FOR_TESTS = ("test", "tests", "testing", "dev")  # names of extras and groups, best first
 SOURCE_FOLDERS = ("src", "python")  # where packages lie, if not at the top
+NOT_TESTED = {"benchmark", "benchmarks", "docs", "examples", "scripts", "tools"}
 
 _NOT_SOURCE = ("build", "dist", "node_modules", "site-packages", "third_party")
 _TEST_FILE = re.compile(r"(test_.*|.*_test)\.py")
@@ -25,7 +26,7 @@ def pytest_arguments(root: Path) -> list[str] | None:
     if pytest_settings(root).get("testpaths"):
         return []  # pytest knows best
     places = {path.parts[0] for path in python_files(root) if is_test_file(path)}
-    return sorted(places) or None
+    return sorted(places - NOT_TESTED or places) or None
 
 
 def pytest_settings(root: Path) -> dict[str, Any]:
