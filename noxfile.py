@@ -92,6 +92,7 @@ def provide_programs(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the project's own tests."""
     provide_programs(session)
+    session.env["ACT"] = provide_from_conda(session, "act", is_needed=False)
     pytest = f"{install_tools(session)}/pytest"
     session.run(pytest, "-n", "auto", "--dist", "worksteal", *session.posargs)
 
@@ -130,17 +131,21 @@ def lint(session: nox.Session) -> None:
     for command in (*checks, "zizmor --offline --persona=pedantic .github/workflows"):
         tool, *arguments = command.split()
         session.run(f"{folder}/{tool}", *arguments)
-    session.run(provide_actionlint(session))
+    session.run(provide_from_conda(session, "actionlint"))
 
 
-def provide_actionlint(session: nox.Session) -> str:
-    """Return the path of actionlint. It has no wheel, so a missing one comes from conda-forge."""
-    prefix = session.cache_dir.absolute() / "actionlint"
-    program = shutil.which("actionlint") or str(prefix / "bin/actionlint")
-    if not os.path.exists(program):
-        conda = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
-        if not conda:
-            session.error("put actionlint on PATH; or micromamba or conda, to fetch it with")
+def provide_from_conda(session: nox.Session, name: str, *, is_needed: bool = True) -> str:
+    """Return the path of a program that has no wheel. A missing one comes from conda-forge."""
+    prefix = session.cache_dir.absolute() / name
+    program = shutil.which(name) or str(prefix / "bin" / name)
+    if os.path.exists(program):
+        return program
+    if conda := next(filter(shutil.which, ("micromamba", "mamba", "conda")), None):
         channel = ("--override-channels", "--channel", "conda-forge")
-        session.run(conda, "create", "--quiet", "--yes", "-p", prefix, *channel, "actionlint")
+        session.run(conda, "create", "--quiet", "--yes", "-p", prefix, *channel, name)
+        return program
+    remedy = f"put {name} on PATH; or micromamba or conda, to fetch it with"
+    if is_needed:
+        session.error(remedy)
+    session.warn(f"some tests will fail until you {remedy}")
     return program

@@ -1,13 +1,13 @@
 """`--version`, `--verbose`, and the folders that `doctor` names."""
 
 import re
-import zipfile
-from importlib.metadata import distribution, version
+from importlib.metadata import version
 
 import pytest
 
+from support.wheels import TEST_TOOLS, repack
+
 ENV = "sdk-3.9"
-TEST_TOOLS = ["pytest", "pytest_xdist", "execnet", "iniconfig", "packaging", "pluggy", "pygments"]
 UV_COMMAND = re.compile(r"\buv\b.* (venv|pip install)\b")
 
 
@@ -24,15 +24,6 @@ def offline(project):
         "UV_CACHE_DIR": str(project.folder / "uv-cache"),
     }
     install(project, "kgdemo")
-
-
-def repack(name, folder):
-    """Makes a wheel of a pure-Python package that is installed here."""
-    package = distribution(name)
-    with zipfile.ZipFile(folder / f"{name}-{package.version}-py3-none-any.whl", "w") as wheel:
-        for file in package.files:
-            if ".." not in file.parts and file.suffix != ".pyc":
-                wheel.writestr(str(file), file.read_binary())
 
 
 def install(project, package):

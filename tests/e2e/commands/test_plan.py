@@ -53,3 +53,26 @@ def test_an_environment_is_left_out_without_the_variable_that_it_needs(project):
 
     project.configure(env=needs)
     assert said in project.kernelgrid("plan", code=2)
+
+
+def test_a_job_gets_its_container_runner_group_and_time(project):
+    keys = """
+        [envs.mi300]
+        hardware = { vendor = "rocm" }
+        container = { image = "rocm/pytorch:1", options = "--shm-size 16g --network host" }
+        runs-on = { group = "GPU runners" }
+        job-timeout = 240
+        required = false
+    """
+    project.configure(more=keys)
+    printed = project.kernelgrid("plan", "--pools", "GPU runners").splitlines()
+    cpu, job = json.loads(printed[-1])["include"]
+    assert (cpu["job-timeout"], cpu["deadline"]) == (120, "6300s")
+    assert not {"container", "optional"} & set(cpu)
+    assert (job["job-timeout"], job["deadline"], job["optional"]) == (240, "13500s", True)
+    assert job["runs-on"] == {"group": "GPU runners"}
+    assert job["container"]["image"] == "rocm/pytorch:1"
+    for option in ("/dev/kfd", "/tmp/kernelgrid-locks:/tmp/kernelgrid-locks", "--shm-size 16g"):
+        assert option in job["container"]["options"]
+    assert "--network" not in job["container"]["options"]
+    assert len(json.loads(project.kernelgrid("plan", "--pools", "none"))["include"]) == 1

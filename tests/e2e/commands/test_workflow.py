@@ -1,4 +1,4 @@
-"""The workflow's own commands, on runners that are folders."""
+"""The workflow that `init` writes, under act."""
 
 import json
 import re
@@ -6,117 +6,185 @@ import re
 import pytest
 
 from kernelgrid.storage import matrix_json
-from support.actions import GitHub
+from support.act import WORKFLOW, GitHub, assert_all_succeed, assert_results
 from support.records import column, result
 from support.scratch import REPOSITORY
 
 TESTS = """
-import os, signal, time, pytest
+import os, pathlib, signal, time, pytest
 
 @pytest.mark.parametrize("number", range(6))
 def test_a(number): pass
 
 def test_b():
-    fault = os.environ.get("FAULT") == os.environ["NAME"]
-    if fault and os.environ["NAME"] == "slow":
+    if os.environ.get("FAULT") == "hang":
         time.sleep(600)
-    if fault:  # as the kernel does when memory runs out
+    if os.environ.get("FAULT") == "kill":  # as the kernel does when memory runs out
         os.kill(int(os.environ["KERNELGRID_RUN"].partition(":")[2]), signal.SIGKILL)
         time.sleep(600)
 
-def test_c(): pass
+def test_c(record_property):
+    cache = pathlib.Path(os.environ["TRITON_CACHE_DIR"])
+    record_property("cache", "warm" if cache.exists() else "cold")
+    cache.mkdir(parents=True, exist_ok=True)
+    (cache / "kernel").touch()
 """
-ENVS = """
-[envs.doomed]
-env = { NAME = "doomed" }
+ON_THE_DEFAULT_BRANCH = """
+[suites.unit]
+pytest = ["tests"]
+[suites.kernels]
+command = ["true"]
+paths = ["csrc/**"]
+[envs.cpu]
+shards = 2
+paths = ["csrc/**", "tests/**"]
+[envs.nightly]
+suites = ["unit"]
+on = ["schedule"]
+env = { FAULT = "" }
 [envs.gpu]
 hardware = { vendor = "cuda" }
 """
+ON_PULL_REQUESTS = """
+[suites.unit]
+pytest = ["tests"]
+[envs.cpu]
+runs-on = ["a-label-of-ours"]
+paths = ["tests/**"]
+[envs.big]
+runs-on = { group = "big-machines", labels = ["x64"] }
+on = ["label:needs hardware"]
+[envs.new]
+extends = "big"
+on = ["label:new"]
+env = { FAULT = "hang" }
+required = false
+job-timeout = 1
+"""
+SHARDS = ("cpu@1-of-2", "cpu@2-of-2")
+POOLS = {"KERNELGRID_POOLS": "all"}
 
 
 @pytest.fixture
 def project(project, wheel):
     project.write("tests/test_a.py", TESTS)
     project.write("ci/kernelgrid.txt", f"kernelgrid @ {wheel.as_uri()}")
-    project.configure(env='env = { NAME = "cpu" }\nshards = 2', more=ENVS)
+    project.configure()
     project.kernelgrid("init")
     return project
 
 
+def commit(project, name, text):
+    project.write(name, text)
+    project.commit()
+
+
 def matrix(github):
+    """Each environment's state; and its results, by the last part of each test's id."""
     data = json.loads((github.stored("matrix") / "matrix.json").read_text())
-    statuses = {env: {} for env in data["envs"]}
+    results = {env: {} for env in data["envs"]}
     for tests in data["results"].values():
         for test, cells in tests.items():
             for env, cell in cells.items():
-                statuses[env][test.rpartition("::")[2]] = cell["status"]
-    return data["envs"], statuses
+                results[env][test.rpartition("::")[2]] = cell
+    return {env: keys["state"] for env, keys in data["envs"].items()}, results
+
+
+def statuses(results):
+    return [one["status"] for one in results.values()]
+
+
+def baseline(github):
+    columns = matrix_json.load(github.stored("baseline") / "baseline.json").columns
+    return {name: [one.status for *_, one in columns[name].results()] for name in columns}
 
 
 def test_this_repository_runs_the_workflow_that_init_writes(project):
-    name = ".github/workflows/matrix.yml"
-    assert project.read(name) == (REPOSITORY / name).read_text()
+    assert project.read(WORKFLOW) == (REPOSITORY / WORKFLOW).read_text()
 
 
-def test_a_green_run_and_then_one_runner_lost_and_one_killed(project):
-    project.commit()
+def test_a_schedule_and_then_pushes_that_go_well_and_badly(project):
+    commit(project, "ci/matrix.toml", ON_THE_DEFAULT_BRANCH)
     github = GitHub(project)
-    jobs = github.run(variables={"KERNELGRID_PAGES": "true"})
-    assert list(jobs) == [
-        "plan",
-        "cpu@1-of-2",
-        "cpu@2-of-2",
-        "doomed",
-        "merge",
-        "pages",
-    ]
-    assert [job.log for job in jobs.values() if job.failed] == []
-    envs, statuses = matrix(github)
-    assert statuses["cpu"] == statuses["doomed"]
-    assert list(statuses["cpu"].values()) == ["passed"] * 8
-    assert envs["gpu"]["state"] == "absent"
+    jobs = github.run("schedule", variables={"KERNELGRID_PAGES": "true"})
+    assert_all_succeed(jobs, "plan", *SHARDS, "nightly", "merge", "pages")
+    states, results = matrix(github)
+    assert states == {"cpu": "ran", "nightly": "ran", "gpu": "absent"}
     assert "6 passed" in jobs["merge"].summary
+    all_passed = {"cpu": ["passed"] * 9, "nightly": ["passed"] * 8, "gpu": []}
+    assert baseline(github) == all_passed
 
+    # The run for the first of these pushes was dropped, and a fork offers a baseline of its own.
+    commit(project, "tests/notes.txt", "words")
+    commit(project, "README.md", "words")
     github.list_artifact("baseline", 99, fork=True)
-    jobs = github.run(
-        variables={"KERNELGRID_POOLS": "cuda"},
-        lost=["cpu@2-of-2", "gpu"],
-        environ={"FAULT": "doomed"},
-    )
-    assert [name for name, job in jobs.items() if not job.failed] == ["plan", "cpu@1-of-2"]
-    assert jobs["gpu"].runs_on == "['self-hosted', 'cuda']"
-    envs, statuses = matrix(github)
-    assert statuses["cpu"].pop("shard 2/2") == "missing"
-    assert set(statuses["cpu"].values()) == {"passed"}
-    assert envs["doomed"]["state"] == "interrupted"
-    assert list(statuses["doomed"].values()) == ["passed"] * 6 + ["missing"] * 2
-    for said in ("gpu is required", "shard 2/2", "Regressions", "passed -&gt; missing"):
+    jobs = github.push(before="HEAD~1")
+    assert_all_succeed(jobs, "plan", *SHARDS, "merge")
+    states, results = matrix(github)
+    assert states == {"cpu": "ran", "nightly": "not-selected", "gpu": "absent"}
+    assert [test for test, one in results["cpu"].items() if one.get("not_selected")] == ["(suite)"]
+    assert "last result: 8 passed" in jobs["merge"].summary
+    assert baseline(github) == all_passed
+
+    commit(project, "README.md", "other words")
+    github.is_api_down = True
+    jobs = github.push(before="HEAD~1")
+    assert_all_succeed(jobs, "plan", "merge")
+    assert "could not be fetched" in jobs["merge"].summary
+    assert not github.stored("baseline").exists()
+
+    # One runner is lost, and a session is killed.
+    github.is_api_down = False
+    commit(project, "ci/matrix.toml", ON_THE_DEFAULT_BRANCH.replace('FAULT = ""', 'FAULT = "kill"'))
+    jobs = github.run("schedule", only=[SHARDS[0], "nightly"])
+    del jobs[SHARDS[0]]  # act gives it the failure of its neighbour, if that ends first
+    assert_results(jobs, {"plan": "success", "nightly": "failure", "merge": "failure"})
+    states, results = matrix(github)
+    assert results["cpu"].pop("shard 2/2")["status"] == "missing"
+    assert set(statuses(results["cpu"])) == {"passed"}
+    assert states["nightly"] == "interrupted"
+    assert statuses(results["nightly"]) == ["passed"] * 6 + ["missing"] * 2
+    for said in ("shard 2/2", "Regressions", "passed -&gt; missing"):
         assert said in jobs["merge"].summary
-    baseline = matrix_json.load(github.stored("baseline") / "baseline.json")
-    assert [baseline.totals[env].passes for env in ("cpu", "doomed")] == [8, 8]
-    assert "::error title=Not every environment ran::doomed is required" in jobs["merge"].log
+    assert "::error title=Not every environment ran::nightly is required" in jobs["merge"].log
+    assert baseline(github) == all_passed
 
 
-def test_the_deadline_leaves_time_to_upload(project):
-    project.configure(env='env = { NAME = "slow" }')
-    project.commit()
+def test_pull_requests_with_and_without_a_label(project):
+    commit(project, "ci/matrix.toml", ON_PULL_REQUESTS)
+    commit(project, "tests/notes.txt", "words")
     github = GitHub(project)
-    jobs = github.run(environ={"FAULT": "slow", "DEADLINE": "20s"}, only=["plan", "run"])
-    assert jobs["cpu"].failed
-    assert (
-        "interrupted by SIGTERM"
-        in (github.stored("results-cpu") / "cpu/_environment.xml").read_text()
-    )
+    jobs = github.pull_request("HEAD~1", ["bug"], variables=POOLS, runners=["a-label-of-ours"])
+    assert_all_succeed(jobs, "plan", "cpu", "merge")
+    states, results = matrix(github)
+    assert states == {"cpu": "ran", "big": "not-selected", "new": "not-selected"}
+    assert results["cpu"]["test_c"]["properties"] == {"cache": "cold"}
+    assert not github.stored("baseline").exists()
+
+    # A fork gets neither a pool nor its own label, and the cache outlasts a runner.
+    jobs = github.pull_request("HEAD~1", ["needs hardware"], fork=True, variables=POOLS)
+    assert_all_succeed(jobs, "plan", "cpu", "merge")
+    states, results = matrix(github)
+    assert states["big"] == "absent"
+    assert results["cpu"]["test_c"]["properties"] == {"cache": "warm"}
+
+    # The group has no runner.
+    commit(project, "README.md", "words")
+    jobs = github.pull_request("HEAD~1", ["needs hardware"], variables=POOLS)
+    assert_results(jobs, {"plan": "success", "big": "not started", "merge": "failure"})
+    assert re.findall(r"-P ([\w-]+)=", jobs["big"].log) == ["x64", "big-machines"]
+    assert "big is required, but its state is absent" in jobs["merge"].summary
 
 
-def test_a_fork_never_reaches_a_self_hosted_runner(project):
-    project.configure(env='runs-on = ["a-label-of-ours"]', more=ENVS)
-    project.commit()
-    options = {"variables": {"KERNELGRID_POOLS": "all"}, "lost": ["cpu", "doomed"]}
-    jobs = GitHub(project).run(fork=True, only=["plan", "run"], **options)
-    assert {name: job.runs_on for name, job in jobs.items()} == dict.fromkeys(
-        ["plan", "cpu", "doomed"], "ubuntu-latest"
-    )
+def test_an_environment_that_is_not_required_meets_its_deadline_and_fails_nothing(project):
+    commit(project, "ci/matrix.toml", ON_PULL_REQUESTS)
+    commit(project, "README.md", "words")
+    github = GitHub(project)
+    labels = ["$(exit 1) --help", "Needs Hardware", "new"]
+    jobs = github.pull_request("HEAD~1", labels, variables=POOLS, runners=["big-machines"])
+    assert_all_succeed(jobs, "plan", "big", "new", "merge")
+    assert matrix(github)[0] == {"cpu": "not-selected", "big": "ran", "new": "interrupted"}
+    assert "interrupted by SIGTERM" in jobs["merge"].summary
 
 
 def test_annotations_are_escaped_and_tests_cannot_issue_commands(project):

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from support.actions import GitHub
+from support.act import GitHub, assert_all_succeed
 from support.scratch import RELEASED, released_matrix
 
 MATRIX = released_matrix()
@@ -110,8 +110,6 @@ def test_the_workflow_that_its_init_wrote_runs(project, wheel):
     unpack(project, "init")
     project.write("ci/kernelgrid.txt", f"kernelgrid @ {wheel.as_uri()}")
     project.commit()
-    jobs = GitHub(project).run()
-    assert {name: job.failed for name, job in jobs.items()} == dict.fromkeys(
-        ["plan", "cpu", "merge"], False
-    )
+    jobs = GitHub(project).push()
+    assert_all_succeed(jobs, "plan", "cpu", "merge")
     assert "2 passed" in jobs["merge"].summary
