@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from kernelgrid.config.schema import Env
 from kernelgrid.hardware import VENDORS
@@ -39,8 +39,19 @@ def job_container(env: Env) -> dict[str, str] | None:
     if not env.container:
         return None
     # The runner splits this text as .NET does: only double quotes keep a word together.
-    options = subprocess.list2cmdline(container_options(env))
+    options = subprocess.list2cmdline(_without_refused(container_options(env)))
     return {"image": env.container.image, "options": options}
+
+
+def _without_refused(options: Sequence[str]) -> Iterator[str]:
+    """GitHub's runner gives a job its own network and entry point, and fails with a second."""
+    words = iter(options)
+    for word in words:
+        name, equals, _ = word.partition("=")
+        if name not in ("--network", "--net", "--entrypoint"):
+            yield word
+        elif not equals:
+            next(words, None)
 
 
 def mounts_at(target: str, options: Sequence[str]) -> bool:
