@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import json
 import os
+import secrets
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,6 +16,8 @@ from kernelgrid.base.errors import WriteError
 
 if sys.platform != "win32":
     import fcntl
+
+LOCK_TICK = 0.1  # seconds between two tries at a lock
 
 
 @contextlib.contextmanager
@@ -28,7 +31,8 @@ def writing(path: Path) -> Iterator[None]:
 
 def write_all(files: Mapping[Path, Iterable[str]]) -> None:
     """Replace no file until every one has been written out in full. A text may come in pieces."""
-    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in files}
+    ours = secrets.token_hex(4)  # a process on another machine may have the same pid
+    drafts = {path: path.with_name(f".{path.name}.{ours}.tmp") for path in files}
     try:
         for path, text in files.items():
             with writing(path):
@@ -46,36 +50,54 @@ def write_all(files: Mapping[Path, Iterable[str]]) -> None:
                 draft.unlink()
 
 
-def try_lock(path: Path) -> int | None:
+def try_lock(path: Path, *, is_shared: bool = False) -> int | None:
     """A descriptor that holds the lock until it is closed, or None if the lock is taken."""
     if sys.platform == "win32":  # where no run can start, so none holds a lock
         return os.open(os.devnull, os.O_RDONLY)
     with writing(path):
+        fd = _open_lock(path)
         try:
-            # Without O_CREAT first: Linux refuses it for another user's file under /tmp.
-            fd = os.open(path, os.O_RDONLY)
-        except FileNotFoundError:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            fd = os.open(path, os.O_RDONLY | os.O_CREAT)
-            with contextlib.suppress(PermissionError):
-                os.fchmod(fd, 0o644)
+            fcntl.flock(fd, (fcntl.LOCK_SH if is_shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(fd)
+            return None
+    return fd
+
+
+def share_lock(fd: int) -> None:
+    """Turn a lock that is held into one that others may share."""
+    fcntl.flock(fd, fcntl.LOCK_SH)
+
+
+def _open_lock(path: Path) -> int:
+    """For writing where that is allowed, since NFS grants no exclusive lock to a reader."""
     try:
-        fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(fd)
-        return None
+        # Without O_CREAT first: Linux refuses it for another user's file under /tmp.
+        return os.open(path, os.O_RDWR)
+    except FileNotFoundError:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return os.open(path, os.O_RDONLY)
+    try:
+        fd = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o644)
+    except FileExistsError:  # someone else was quicker
+        return os.open(path, os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY)
+    with contextlib.suppress(PermissionError):
+        os.fchmod(fd, 0o644)
     return fd
 
 
 @contextlib.contextmanager
-def locked(path: Path, on_wait: Callable[[], object]) -> Iterator[None]:
+def locked(
+    path: Path, on_wait: Callable[[], object] | None = None, *, is_shared: bool = False
+) -> Iterator[None]:
     """Hold a lock. If it is taken, call `on_wait` once, and wait for it."""
-    lock = try_lock(path)
-    if lock is None:
+    lock = try_lock(path, is_shared=is_shared)
+    if lock is None and on_wait:
         on_wait()
     while lock is None:
-        time.sleep(0.1)
-        lock = try_lock(path)
+        time.sleep(LOCK_TICK)
+        lock = try_lock(path, is_shared=is_shared)
     try:
         yield
     finally:

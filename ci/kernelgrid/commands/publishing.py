@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from kernelgrid.base.files import write_all
+from kernelgrid.base.files import locked, write_all
 from kernelgrid.config.project import Project
 from kernelgrid.matrix.report import Report
 from kernelgrid.storage import junit_writer, matrix_json
@@ -16,7 +16,9 @@ from kernelgrid.views.console import show
 
 def publish_run(project: Project, run: str) -> None:
     """`run` is the id of the run that has just ended."""
-    publish(Report(gather_project(project, run)), project.reports)
+    # Or a run that has gathered first could write last, and leave out the other's results.
+    with locked(project.reports / ".lock"):
+        publish(Report(gather_project(project, run)), project.reports)
 
 
 def publish(report: Report, out: Path) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from kernelgrid import hardware
+from kernelgrid.base.errors import WriteError
 from kernelgrid.base.files import digest, try_lock, writing
 from kernelgrid.base.verbose import explain
 from kernelgrid.environments.toolchain import toolchain_digest
@@ -36,16 +37,17 @@ def compile_caches(
     What another version of an SDK compiled is of no use, and may be picked up by mistake.
     """
     local = state_folder / "caches" / name / setup
-    for old in set(local.parent.glob("*")) - {local}:
-        explain(f"emptying the compile caches in {old}, since the set-up has changed")
-        shutil.rmtree(old, ignore_errors=True)
+    for old in filter(Path.is_dir, set(local.parent.glob("*")) - {local}):
+        # A shard on another chip or driver may be using them.
+        _remove_if_idle(old, f"emptying the compile caches in {old}, since the set-up has changed")
     variables = hardware.cache_variables(local)
     if not (top := lasting_folder(os.environ)):
-        yield variables
+        with _in_use(local):
+            yield variables
         return
     # It may be restored on a machine with other compilers.
     lasting = top / name / digest(setup, toolchain_digest(os.environ))
-    with _in_use(lasting):
+    with _in_use(local), _in_use(lasting):
         _remove_old(lasting.parent)
         for variable, path in hardware.cache_variables(lasting).items():
             if _may_outlast_a_commit(variable, inventory):
@@ -94,7 +96,13 @@ def _remove_old(parent: Path) -> None:
         with contextlib.suppress(FileNotFoundError):  # another job is removing it
             used[mark] = mark.stat().st_mtime_ns
     for mark in sorted(used, key=used.__getitem__)[:-_KEPT_SETUPS]:
-        if (lock := try_lock(mark)) is not None:
-            explain(f"removing the compile caches in {mark.parent}, which were used longest ago")
-            shutil.rmtree(mark.parent, ignore_errors=True)
+        why = f"removing the compile caches in {mark.parent}, which were used longest ago"
+        _remove_if_idle(mark.parent, why)
+
+
+def _remove_if_idle(folder: Path, explanation: str) -> None:
+    with contextlib.suppress(WriteError):  # another run is removing it
+        if (lock := try_lock(folder / _MARK)) is not None:
+            explain(explanation)
+            shutil.rmtree(folder, ignore_errors=True)
             os.close(lock)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import signal
 from collections.abc import Callable
@@ -34,6 +35,7 @@ from kernelgrid.protocol import events
 from kernelgrid.protocol.ledger import RunLedger, SuiteLedger
 from kernelgrid.protocol.plan import Plan
 from kernelgrid.running import provenance, scheduling
+from kernelgrid.running.environment_lock import EnvironmentLock
 from kernelgrid.running.interrupts import Interrupts
 from kernelgrid.running.listener import Listener
 from kernelgrid.running.planning import make_plan
@@ -74,7 +76,8 @@ class Session:
 
     def run(self, prevented_by: CannotRun | None = None) -> Record:
         """The record of this run alone. It is stored whatever happens."""
-        with self._venv_lock(), self._folder.locked(self._say_waiting), Interrupts() as interrupts:
+        folder_lock = self._folder.locked(self._request.shard, self._say_waiting)
+        with self._venv_lock(), folder_lock, Interrupts() as interrupts:
             self._open()
             interruption = "kernelgrid failed"
             try:
@@ -104,15 +107,22 @@ class Session:
         """So that nobody rebuilds an environment that is in use."""
         if self._request.here:
             return nullcontext()
-        name = f"env-{folder_name(self._request.env)}"
-        return locked(self._request.state_folder / "locks" / name, self._say_waiting)
+        return self._lock.held(self._say_waiting)
+
+    @functools.cached_property
+    def _lock(self) -> EnvironmentLock:
+        request = self._request
+        source = provenance.source(self._project.root) if request.shard.count > 1 else None
+        wanted = digest(self._env.model_dump_json(), source, request.refresh, is_ci())
+        path = request.state_folder / "locks" / f"env-{folder_name(request.env)}"
+        return EnvironmentLock(path, request.shard, wanted)
 
     def _say_waiting(self) -> None:
         self._listener.say("waiting for another run of this environment")
 
     def _open(self) -> None:
-        self._folder.recover()
-        self._stored = self._folder.read()  # now, since a conftest.py may empty reports/
+        # Now, since a conftest.py may empty reports/.
+        self._stored = self._folder.recover_and_read(self._request.shard)
         request, redactor = self._request, secrets_of(self._env)
         arguments = tuple(map(redactor.mask, request.rerun_args))
         self._run = self._first_description()
@@ -134,7 +144,7 @@ class Session:
             tuple(request.launcher),
             arguments,
         )
-        self._journals = OpenJournals(self._folder.journals, opened, redactor)
+        self._journals = OpenJournals(self._folder.journals(request.shard), opened, redactor)
         self._folder.mark_unfinished(self._run)
 
     def _first_description(self) -> Run:
@@ -175,14 +185,18 @@ class Session:
         if self._request.here:
             return
         check_image(self._env, os.environ)
-        if self._env.setup:
+        if self._env.setup and not self._lock.is_prepared:
             lock = self._request.state_folder / "locks/setup"  # they all work in one checkout
             with locked(lock, lambda: self._listener.say("waiting for another run's setup")):
                 run_setup(self._env, self._project.root, self._listener.say)
 
     def _prepare_environment(self) -> None:
+        if self._lock.is_prepared:
+            self._listener.say("using the environment that another shard has prepared")
+            return
         refresh = self._request.refresh
         self._environment.prepare(refresh=refresh, resolve=is_ci(), say=self._listener.say)
+        self._lock.let_shards_in()
 
     def _take_inventory(self) -> None:
         self._inventory = self._environment.inventory()

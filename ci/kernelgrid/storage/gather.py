@@ -61,5 +61,6 @@ def _read_reports(project: Project) -> tuple[list[Record], list[str]]:
             except OtherXML as why:
                 notes.append(f"{path.relative_to(project.root)} is left out: {why}")
             except NotJUnit as why:
-                records.append(unreadable(path, folder.name, why))
+                if path.exists():  # or else a run beside this one has just removed it
+                    records.append(unreadable(path, folder.name, why))
     return records, notes

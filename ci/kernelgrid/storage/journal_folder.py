@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,8 @@ from kernelgrid.protocol.journal import ENVIRONMENT, Journal, decode, entries
 from kernelgrid.protocol.ledger import RunLedger
 from kernelgrid.storage import first_journal
 
-FOLDER_NAME = ".journal"
+FOLDER_NAME = ".journal"  # a shard's has its suffix
+_ANY_FOLDER = re.compile(rf"{re.escape(FOLDER_NAME)}(@\d+-of-\d+)?")
 
 
 class OpenJournals:
@@ -53,6 +55,11 @@ class OpenJournals:
         for journal in self.journals.values():
             journal.close()
         return self.ledger
+
+
+def among(paths: Iterable[Path]) -> list[Path]:
+    """Those that have the name of a folder of journals. A copy that someone has made has not."""
+    return sorted(path for path in paths if _ANY_FOLDER.fullmatch(path.name))
 
 
 def read(folder: Path) -> RunLedger | None:

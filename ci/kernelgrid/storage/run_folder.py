@@ -25,35 +25,43 @@ from kernelgrid.storage.junit_reader import read_file
 from kernelgrid.storage.junit_writer import document, suite_names
 
 KILLED = "the run was killed"
+_LOCK, _LAST_RUN = ".lock", ".last-run"  # a shard's have its suffix
+_STORE_LOCK = ".store-lock"  # held for a moment, to read or write all of a run's files at once
 
 StoredFiles = dict[Path, list[Record]]  # the first record of each is that of the run that wrote it
 
 
 class RunFolder:
+    """Shards have journals, locks and files of their own, so that they can run side by side."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.journals = path / journal_folder.FOLDER_NAME
-        self._lock = path / ".lock"
-        self._last_run = path / ".last-run"
+
+    def journals(self, shard: Shard) -> Path:
+        return self.path / f"{journal_folder.FOLDER_NAME}{shard.suffix}"
 
     @contextlib.contextmanager
-    def locked(self, on_wait: Callable[[], object]) -> Iterator[None]:
-        """One run of an environment at a time, since they share its folders."""
-        with locked(self._lock, on_wait):
+    def locked(self, shard: Shard, on_wait: Callable[[], object]) -> Iterator[None]:
+        """One run of each shard at a time. A run that is no shard has the folder to itself."""
+        is_shard = shard.count > 1
+        own = self._lock_of(self.journals(shard))
+        with (
+            locked(self.path / _LOCK, on_wait, is_shared=is_shard),
+            locked(own, on_wait) if is_shard else contextlib.nullcontext(),
+        ):
             yield
 
-    def is_in_use(self) -> bool:
-        """Writes nothing."""
-        if not self._lock.is_file():
-            return False
-        lock = try_lock(self._lock)
-        if lock is not None:
-            os.close(lock)
-        return lock is None
+    def left_journals(self) -> list[Path]:
+        """The journals of runs that were killed. Writes nothing."""
+        idle = (folder for folder in self._all_journals() if not _is_held(self._lock_of(folder)))
+        return list(filter(journal_folder.read, idle))
 
     def was_last_run(self, run_id: str) -> bool:
-        with contextlib.suppress(OSError, ValueError):
-            return self._last_run.read_text("utf-8") == run_id
+        """Of any shard."""
+        for path in self.path.glob(f"{_LAST_RUN}*"):
+            with contextlib.suppress(OSError, ValueError):
+                if path.read_text("utf-8") == run_id:
+                    return True
         return False
 
     def read(self) -> StoredFiles:
@@ -72,10 +80,44 @@ class RunFolder:
         """If this run is killed and only the XML travels on, it must not read as a success."""
         unfinished = replace(run, state=State.INTERRUPTED, reason="the run has not finished")
         xml = document([(Column((unfinished,)), STATE_SUITE)])
-        write_all({self._place(STATE_SUITE, run.shard): xml, self._last_run: run.id})
+        write_all({self._place(STATE_SUITE, run.shard): xml, self._last_run(run): run.id})
 
     def store(self, ledger: RunLedger, stored: StoredFiles, interruption: str) -> Record:
         """Write a run's results beside the `stored` ones that outlast it. Returns its record."""
+        with locked(self.path / _STORE_LOCK):
+            shard = ledger.run.shard
+            if shard.count > 1:  # other shards may have ended meanwhile
+                own = {path: one for path, one in stored.items() if one[0].run.shard == shard}
+                others = self.read().items()
+                stored = own | {path: one for path, one in others if one[0].run.shard != shard}
+            return self._store(ledger, stored, interruption, self.journals(shard))
+
+    def recover_and_read(self, shard: Shard) -> StoredFiles:
+        """Store the results of runs that were killed, and read all. Hold the lock for this."""
+        # The first release kept a shard's journals where a whole run's are.
+        ours = [self.journals(Shard()), self.journals(shard)]
+        with locked(self.path / _STORE_LOCK):
+            for folder in ours if shard.count > 1 else self._all_journals():
+                self._recover(folder)
+            return self.read()
+
+    def recover_if_idle(self) -> None:
+        for folder in self.left_journals():
+            if (lock := try_lock(self._lock_of(folder))) is None:
+                continue  # a run has just begun, and sees to it
+            try:
+                with locked(self.path / _STORE_LOCK):
+                    self._recover(folder)
+            finally:
+                os.close(lock)
+
+    def _recover(self, journals: Path) -> None:
+        if ledger := journal_folder.read(journals):
+            self._store(ledger, self.read(), KILLED, journals)
+
+    def _store(
+        self, ledger: RunLedger, stored: StoredFiles, interruption: str, journals: Path
+    ) -> Record:
         parts = [part for records in stored.values() for part in records]
         record = as_partial_if_outlasted(ledger.record(interruption), parts, ledger)
         shard = record.run.shard
@@ -83,7 +125,7 @@ class RunFolder:
         earlier = whole_records(part for path in series for part in stored[path])
         earlier = [_relabelled(old, ledger) for old in earlier if old.run.id != record.run.id]
         files = self._files([record, *outlasting(earlier, record, ledger)])
-        write_all({**files, self._last_run: record.run.id})
+        write_all({**files, self._last_run(record.run): record.run.id})
 
         others = {path: records for path, records in stored.items() if path not in series}
         superseded = superseded_runs([one.run for one in whole_records([record, *parts])])
@@ -92,19 +134,8 @@ class RunFolder:
             for path in {*series, *obsolete, self._place(STATE_SUITE, shard)}.difference(files):
                 if own_files.is_ours(path):  # still: a test may have written there meanwhile
                     path.unlink()
-        journal_folder.remove(self.journals, ledger.opened)
+        journal_folder.remove(journals, ledger.opened)
         return record
-
-    def recover(self) -> None:
-        """Store the results of a run that was killed, if there was one. Hold the lock for this."""
-        if ledger := journal_folder.read(self.journals):
-            self.store(ledger, self.read(), KILLED)
-
-    def recover_if_idle(self) -> None:
-        if self.is_in_use() or not journal_folder.read(self.journals):
-            return
-        with self.locked(on_wait=lambda: None):
-            self.recover()
 
     def _files(self, records: list[Record]) -> dict[Path, Iterable[str]]:
         """Results from another set-up are not in the column, but stay in their suite's file."""
@@ -125,6 +156,25 @@ class RunFolder:
 
     def _place(self, suite: str, shard: Shard) -> Path:
         return own_files.place_for(self.path / _file_name(suite, shard))
+
+    def _last_run(self, run: Run) -> Path:
+        return self.path / f"{_LAST_RUN}{run.shard.suffix}"
+
+    def _all_journals(self) -> list[Path]:
+        return journal_folder.among(self.path.glob(".*"))
+
+    def _lock_of(self, journals: Path) -> Path:
+        return self.path / f"{_LOCK}{journals.name.removeprefix(journal_folder.FOLDER_NAME)}"
+
+
+def _is_held(lock: Path) -> bool:
+    """Writes nothing."""
+    if not lock.is_file():
+        return False
+    fd = try_lock(lock, is_shared=True)
+    if fd is not None:
+        os.close(fd)
+    return fd is None
 
 
 def column_in(stored: StoredFiles) -> Column | None:

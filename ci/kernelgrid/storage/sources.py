@@ -82,12 +82,8 @@ def unreadable(path: Path, env: str, why: NotJUnit) -> Record:
 
 
 def _left_journals(folder: Path) -> list[Path]:
-    found = sorted(folder.rglob(journal_folder.FOLDER_NAME))
-    return [
-        path
-        for path in found
-        if not RunFolder(path.parent).is_in_use() and journal_folder.read(path)
-    ]
+    parents = dict.fromkeys(path.parent for path in journal_folder.among(folder.rglob(".*")))
+    return [path for parent in parents for path in RunFolder(parent).left_journals()]
 
 
 def _read(file: _File, env: str) -> list[Record]:

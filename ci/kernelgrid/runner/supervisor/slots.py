@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 from kernelgrid.hardware import VENDORS
-from kernelgrid.hardware.locks import device_locks, lock_all, machine_cores, unlock
+from kernelgrid.hardware.locks import core_locks, device_locks, lock_all, unlock
 from kernelgrid.protocol.plan import Plan, SuitePlan, Variables
 from kernelgrid.runner.spawn.client import Slot
 
@@ -77,14 +77,9 @@ class Pool:
     def _candidates(self, devices: int) -> list[tuple[Variables, list[Path]]]:
         plan = self._plan
         if not plan.vendor:
-            cores = range(max(machine_cores(), self.size))
-            return [
-                (
-                    _threads(self._threads),
-                    [Path(plan.locks, f"core-{core}") for core in cores[part]],
-                )
-                for part in _groups(len(cores), self._threads)
-            ]
+            cores = core_locks(Path(plan.locks), plan.share.shard, self.size)
+            parts = _groups(len(cores), self._threads)
+            return [(_threads(self._threads), cores[part]) for part in parts]
         folder = device_locks()
         return [
             (
