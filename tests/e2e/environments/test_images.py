@@ -93,11 +93,15 @@ def test_a_container_shares_the_hosts_locks_and_keeps_results_when_it_is_ended(p
     if ending == "stopped":
         process.terminate()
     else:
+        if os.geteuid() == 0:  # so that root's files in there are not the user's
+            os.chown(next(project.root.glob(".nox/.kernelgrid/containers/run-*")), OWNER, OWNER)
         os.kill(int((project.folder / "container.pid").read_text()), signal.SIGKILL)
     output = process.communicate(timeout=120)[0]
     assert process.returncode, output
     assert project.column()["state"] == "interrupted", output
     assert project.statuses()["test_a"] == "passed"
+    started = [call for call in containers.calls(project) if "mounts" in call]
+    assert len(started) == (2 if ending == "killed" and os.geteuid() == 0 else 1)
 
 
 @pytest.mark.parametrize(

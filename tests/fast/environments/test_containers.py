@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import subprocess
+import sysconfig
 import tomllib
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from kernelgrid.base.redact import Redactor
 from kernelgrid.config import project as config
 from kernelgrid.config.schema import Env
 from kernelgrid.environments.container_options import container_options, job_container
-from kernelgrid.environments.containers import mounts, toolkit
+from kernelgrid.environments.containers import mounts, passed, toolkit
 from kernelgrid.environments.containers.engine import ContainerEngine
 from kernelgrid.environments.containers.ownership import acting_for_owner
 from kernelgrid.hardware import VENDORS
@@ -127,6 +129,28 @@ def test_a_work_tree_brings_its_repository(project):
     project.call("git", "worktree", "add", "../tree", code=0)
     tree = project.folder / "tree"
     assert mounts.outermost(mounts.checkout_of(tree / "sub")) == [project.root / ".git", tree]
+
+
+def test_a_local_mirror_is_mounted_with_its_files(project):
+    index = project.write("mirror/simple/index.html").parent
+    places = passed.places_in({"UV_INDEX": f"https://example.invalid/simple {index.as_uri()}"})
+    assert passed.local_places(places, project.root) == [index.parent]
+
+
+def test_an_image_without_a_python_for_kernelgrid_says_so(project):
+    programs = project.folder / "programs"
+    programs.mkdir()
+    variables = {
+        "PATH": str(programs),
+        "UV_CACHE_DIR": str(project.folder / "cache"),
+        "UV_PYTHON_INSTALL_DIR": str(project.folder / "pythons"),
+        "UV_PYTHON_INSTALL_MIRROR": programs.as_uri(),
+    }
+    command = toolkit.start_command(project.root, "unused", no_index=True)
+    done = subprocess.run(command, env=variables, cwd=programs, capture_output=True, text=True)
+    assert done.returncode
+    assert f"cpython-{sysconfig.get_python_version()}." in done.stderr
+    assert "needs Python 3.11 or later beside the image's own" in done.stderr
 
 
 def test_the_toolkit_has_all_that_kernelgrid_needs():

@@ -43,4 +43,11 @@ def places_in(variables: Mapping[str, str]) -> list[str]:
 
 def local_places(places: Iterable[str], root: Path) -> list[Path]:
     """Pick those that are on this machine."""
-    return [path for place in places if (path := Argument("-f", place).path(root))]
+    paths = (Argument("-f", place).path(root) for place in places)
+    return [_with_its_files(path) for path in paths if path]
+
+
+def _with_its_files(path: Path) -> Path:
+    """A mirror keeps its wheels beside simple/. But a home, or /opt, is far more than a mirror."""
+    is_in_a_mirror = path.name == "simple" and len(path.parts) > 3 and path.parent != Path.home()
+    return path.parent if is_in_a_mirror else path
