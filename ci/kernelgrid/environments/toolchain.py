@@ -11,7 +11,8 @@ from kernelgrid.base.files import digest
 
 _SETTING = re.compile(
     r"CC|CXX|CUDACXX|(C|CXX|CPP|LD|CUDA|HIP|RUST)FLAGS|(CUDA|ROCM|HIP)_(HOME|PATH)|"
-    r"NVCC_\w*FLAGS|CMAKE_ARGS|CUDAARCHS|GPU_ARCHS|\w+_(ROCM_ARCH|CUDA_ARCH_LIST)"
+    r"NVCC_\w*FLAGS|CMAKE_ARGS|CUDAARCHS|GPU_ARCHS|\w+_(ROCM_ARCH|CUDA_ARCH_LIST)|"
+    r"KERNELGRID_CONTAINER"  # another image has other libraries, even with the same compilers
 )
 _COMPILERS = ("cc", "c++", "nvcc", "hipcc")
 _SDK_FOLDERS = ("/usr/local/cuda", "/opt/rocm")  # where builds look, if no variable says otherwise

@@ -55,6 +55,7 @@ class ContainerSession:
 
     def run(self) -> Record:
         try:
+            self._session.check_selected()
             if wanted := self._env.hardware:  # before tens of gigabytes are pulled
                 hardware.probe(wanted.vendor, wanted.archs, os.environ | self._env.env)
             ending = self._send(Task.RUN)

@@ -20,7 +20,7 @@ from kernelgrid.config.project import Project
 from kernelgrid.config.selection import UNTOUCHED
 from kernelgrid.environments import pins, placeholders
 from kernelgrid.environments.compile_caches import compile_caches
-from kernelgrid.environments.container_options import check_image
+from kernelgrid.environments.container_options import INSIDE_VARIABLE, check_image
 from kernelgrid.environments.environment import Environment, Here, OnBase, Virtual, secrets_of
 from kernelgrid.environments.setup_commands import run_setup
 from kernelgrid.environments.shadows import Shadows
@@ -65,7 +65,7 @@ class Session:
     def _steps(self) -> list[Callable[[], None]]:
         """Any of them can end the run by raising CannotRun."""
         return [
-            self._check_selected,
+            self.check_selected,
             self._find_devices,
             self._set_up,
             self._prepare_environment,
@@ -168,7 +168,7 @@ class Session:
             not_selected=request.left_out.suites,
         )
 
-    def _check_selected(self) -> None:
+    def check_selected(self) -> None:
         left_out = self._request.left_out
         if self._chosen and set(self._chosen) <= set(left_out.suites):
             raise CannotRun(State.NOT_SELECTED, left_out.reason or UNTOUCHED)
@@ -185,7 +185,9 @@ class Session:
         if self._request.here:
             return
         check_image(self._env, os.environ)
-        if self._env.setup and not self._lock.is_prepared:
+        # What another shard has set up in its own container is not in this one.
+        is_done = self._lock.is_prepared and not os.environ.get(INSIDE_VARIABLE)
+        if self._env.setup and not is_done:
             lock = self._request.state_folder / "locks/setup"  # they all work in one checkout
             with locked(lock, lambda: self._listener.say("waiting for another run's setup")):
                 run_setup(self._env, self._project.root, self._listener.say)

@@ -130,6 +130,14 @@ def test_when_no_container_is_started(project, keys, variables, state, words):
     assert not (project.root / "later").exists()
 
 
+def test_an_environment_that_is_not_selected_pulls_no_image(project):
+    containers.engine(project)
+    project.configure(env=f'container = "{IMAGE}"\nhardware.vendor = "rocm"')
+    project.nox("-s", "cpu", KERNELGRID_NOT_SELECTED="unit")
+    assert project.column()["state"] == "not-selected"
+    assert not containers.calls(project)
+
+
 def test_here_needs_neither_the_container_nor_the_base(project):
     containers.engine(project)
     project.configure(env=f'container = "{IMAGE}"\nbase = "/no/such"\nsetup = "false"')

@@ -29,6 +29,13 @@ def test_another_checkout_finds_them_but_not_another_setup(caches):
         assert first["TRITON_CACHE_DIR"] == second["TRITON_CACHE_DIR"] != other["TRITON_CACHE_DIR"]
 
 
+def test_another_image_has_other_caches(caches, monkeypatch):
+    with caches() as first:
+        monkeypatch.setenv("KERNELGRID_CONTAINER", "vendor/pytorch:2")
+        with caches() as second:
+            assert first["TRITON_CACHE_DIR"] != second["TRITON_CACHE_DIR"]
+
+
 def test_without_the_variable_they_stay_in_the_checkout(caches, tmp_path, monkeypatch):
     monkeypatch.delenv("KERNELGRID_CACHE_DIR")
     with caches() as variables:
