@@ -305,7 +305,32 @@ def test_a_sweep_is_too_much_for_the_interpreter():
 
     started = Started({"test_large.py": sweep(10, 10, 11), "test_small.py": sweep(10, 10, 10)})
     assert started.env.pytest == ["--ignore=test_large.py"]
-    assert "would take hours: test_large.py." in started.prose
+    assert "would take hours: test_large.py" in started.prose
+
+
+@pytest.mark.parametrize(
+    ("files", "ignored"),
+    [
+        ({"test_a.py": "import nki.language"}, ["test_a.py"]),
+        ({"test_a.py": "has = importlib.util.find_spec('cuda.tile')"}, ["test_a.py"]),
+        ({"test_a.py": "has = importlib.util.find_spec('cuda')"}, []),
+        ({"test_a.py": "def test_a():\n    import cupy"}, []),
+        ({"test_a.py": "import cupy", "requirements.txt": "cupy-cuda12x"}, []),
+        ({"test_a.py": "import flash_attn", "flash_attn/__init__.py": ""}, []),
+        (
+            {
+                "a/test_a.py": "import cupy",
+                "Makefile": "test:\n\tpytest \\\n\t--ignore=a/ --ignore b",
+            },
+            ["a"],
+        ),
+        ({"a/test_a.py": "", "Makefile": "test:\n\tpytest --ignore=a\n\tpytest a"}, []),
+    ],
+)
+def test_files_that_the_column_cannot_or_should_not_collect(files, ignored):
+    started = Started(files)
+    assert started.env.pytest == [f"--ignore={path}" for path in ignored]
+    assert re.findall(r"Left out, .*?: (\S+)", started.prose) == ignored
 
 
 def test_a_python_is_chosen_if_this_one_is_ruled_out():

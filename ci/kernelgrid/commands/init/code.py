@@ -38,6 +38,10 @@ class Code:
         own = (name in path.with_suffix("").parts for path in self._files)
         return name in sys.stdlib_module_names or any(own)
 
+    def has_module(self, name: str) -> bool:
+        """Whether the project has a module of this name at its top."""
+        return any(_module_parts(path)[0] == name for path in self._files)
+
     def foreign_packages(self) -> list[str]:
         """List the packages of others that some file cannot do without."""
         names = set().union(*map(unconditional_packages, self._sources.values()))

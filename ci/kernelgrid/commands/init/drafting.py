@@ -45,7 +45,7 @@ class Draft:
         posed = {"gpu", "rocm" if self._poses_as_amd else "cuda"} if self.uses_triton else set()
         self._left_out = [name for name, kind in self._markers.items() if kind not in posed]
         self._deselected = list(selecting.distributed_tests(self.code)) if self.uses_triton else []
-        self._ignored = list(selecting.sweeping_files(self.code)) if self.uses_triton else []
+        self._ignored = self._paths_to_ignore()
 
     def keys(self) -> str:
         """Write the body of the column's table."""
@@ -99,12 +99,34 @@ class Draft:
                 f"Tests marked {' or '.join(self._left_out)} are left out, since they need "
                 "hardware. ci/matrix.toml ends with an example of a column for them."
             )
+        for why, paths in self._ignored.items():
+            notes.append(f"Left out, {why}: {printable(abbreviate(paths, 5))}")
         if notes:
             yield f"\nThe column is {self.name}."
         for note in notes:
-            yield textwrap.fill(note, 100, initial_indent="- ", subsequent_indent="  ")
+            yield textwrap.fill(
+                note,
+                100,
+                break_long_words=False,
+                break_on_hyphens=False,
+                initial_indent="- ",
+                subsequent_indent="  ",
+            )
         if missing := self._install.missing():
             yield f"\nOne edit is left. Add to `install` what provides: {', '.join(missing)}"
+
+    def _paths_to_ignore(self) -> dict[str, list[str]]:
+        """List them by their reason, and none that lies in a folder which is listed."""
+        by_make = selecting.ignored_by_make(self._root)
+        sweep = f"since a test with over {selecting.MOST_CASES} cases would take hours"
+        files = {
+            "for want of a vendor's package": selecting.files_for_sdks(self.code, self._declared),
+            sweep: selecting.sweeping_files(self.code) if self.uses_triton else (),
+        }
+        found = {"as by `make test`": by_make}
+        for why, paths in files.items():
+            found[why] = [one for one in paths if not any(map(Path(one).is_relative_to, by_make))]
+        return {why: paths for why, paths in found.items() if paths}
 
     def _triton_notes(self) -> Iterator[str]:
         if not self.uses_triton:
@@ -116,11 +138,6 @@ class Draft:
         )
         if self._deselected:
             yield "Tests that spawn a group of processes are left out, since they need real GPUs."
-        if self._ignored:
-            yield (
-                f"Files in which one test has over {selecting.MOST_CASES} cases are left out, "
-                f"since they would take hours: {printable(abbreviate(self._ignored, 5))}."
-            )
         if own := selecting.own_expression(self._root):
             yield f"pytest's addopts has -m {own!r}, which holds in this column too."
 
@@ -157,7 +174,7 @@ class Draft:
 
     def _pytest_arguments(self) -> list[str]:
         arguments = [f"--deselect={test}" for test in self._deselected]
-        arguments += [f"--ignore={path}" for path in self._ignored]
+        arguments += [f"--ignore={path}" for paths in self._ignored.values() for path in paths]
         if not self._left_out:
             return arguments
         own = selecting.own_expression(self._root)

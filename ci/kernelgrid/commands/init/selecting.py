@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import math
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -12,7 +13,8 @@ from pathlib import Path
 
 from kernelgrid.commands.init import survey
 from kernelgrid.commands.init.code import Code
-from kernelgrid.commands.init.imports import called_name, parse
+from kernelgrid.commands.init.declared import Declared
+from kernelgrid.commands.init.imports import called_name, parse, unconditional_packages
 
 MOST_CASES = 1000  # of one test, for an interpreter that takes about a second for each
 
@@ -27,6 +29,17 @@ _KINDS = {
     "gpu": r"gpu|accelerator|hardware",
 }
 _DENIALS = r"no|not|non|without|skip|skipif|xfail|cpu|sim|simulat\w+|interpret\w*|mock\w*|fake"
+# Packages that come with a vendor's stack. With each is a word that is in its requirement's name.
+_SDKS = {
+    "cuda": "cuda",
+    "cupy": "cupy",
+    "cutlass": "cutlass",
+    "flash_attn": "flash",
+    "nki": "nki",
+    "neuronxcc": "neuronx",
+    "torch_neuronx": "neuronx",
+    "torch_xla": "xla",
+}
 _REGISTERED = re.compile(r"""addinivalue_line\(\s*["']markers["']\s*,\s*\(?\s*["'](.*?)["']""")
 
 
@@ -83,6 +96,28 @@ def distributed_tests(code: Code) -> Iterator[str]:
                     yield name
                 elif any(called_name(one) == "parametrize" for one in test.decorator_list):
                     yield f"{name}["
+
+
+def ignored_by_make(root: Path) -> list[str]:
+    """List what the project's own `make test` leaves out."""
+    recipe = re.search(r"(?m)^tests?[ \t]*:.*\n((?:\t.*\n?)+)", survey.text_of(root / "Makefile"))
+    if not recipe or len(re.findall(r"\bpytest\b", recipe[1])) != 1:  # a second may run the rest
+        return []
+    paths = re.findall(r"--ignore[= ]([\w./-]+)(?!\S)", recipe[1])
+    return [path.rstrip("/") for path in paths if os.path.exists(root / path)]
+
+
+def files_for_sdks(code: Code, declared: Declared) -> Iterator[str]:
+    """Yield the test files that cannot be imported without a vendor's package that is not there."""
+    required = " ".join(one.name.lower() for one in declared.requirements())
+    lacking = {sdk for sdk, word in _SDKS.items() if word not in required}
+    for path, text in code.tests.items():
+        if survey.is_test_file(path) and any(sdk in text for sdk in lacking):
+            # find_spec("a.b") imports a.
+            probed = re.findall(r"""(?m)^\w+ = [\w.]*find_spec\(["'](\w+)\.""", text)
+            needed = lacking & {*unconditional_packages(text), *probed}
+            if not all(map(code.has_module, needed)):
+                yield path.as_posix()
 
 
 def sweeping_files(code: Code) -> Iterator[str]:
