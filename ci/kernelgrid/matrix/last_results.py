@@ -70,7 +70,7 @@ def notes(column: Column) -> Iterator[str]:
         return
     for suite in column.last_run.not_selected:
         last = _last(column.suites.get(suite, {}).values())
-        yield f"{suite} is not selected, since the change touches none of its paths ({last})"
+        yield f"{suite} is not selected, since the change touches none of its paths; {last}"
 
 
 def _last(results: Iterable[Result]) -> str:

@@ -1,6 +1,7 @@
 """`on`, `paths` and `required`, through `plan`, `run` and `report`."""
 
 import json
+import re
 import shutil
 
 import junitparser
@@ -71,7 +72,7 @@ def test_what_a_run_leaves_out_shows_its_last_result_in_every_view(kernels):
     for view in (printed, kernels.read("reports/matrix.md"), kernels.read("reports/index.html")):
         assert "kernels is not selected" in view
         assert "not selected (last: passed)" in view
-        assert view.count("last result: 1 passed, 0 min ago") + view.count("1 min ago") >= 2
+        assert len(re.findall(r"last result: 1 passed, \d+ min ago", view)) == 2
     for env in ("cpu", "gpu"):
         badge = kernels.read(f"reports/badges/{env}.svg")
         assert "not selected (last: 1 passed, 20" in badge

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from kernelgrid.matrix.changes import compare
+from kernelgrid.matrix.last_results import not_selected
 from kernelgrid.matrix.matrix import Matrix
 from kernelgrid.matrix.merge import merge
 from kernelgrid.matrix.report import Report
@@ -190,3 +191,16 @@ def test_weak_tests_are_listed(show):
     expect(page.locator("details", has_text="Weak tests").locator("li")).to_have_text(
         ["unit::f::loose would also pass: all zeros (cpu)"]
     )
+
+
+def test_what_was_not_selected_is_neither_green_nor_bad(show):
+    last = column("gpu", {"f::add": "passed", "f::mul": "failed"}, evidence="device")
+    idle = not_selected(last, "it runs only on schedule", "now", "2026-06-01T00:00:00+00:00")
+    page = show(Report(matrix(idle)))
+    expect(page.locator("#verdict b")).to_have_text("Nothing was selected")
+    expect(page.locator("thead")).to_contain_text("days ago")
+    cells = page.locator("#matrix .cell")
+    expect(cells).to_have_text(["○ not selected (last: passed)", "○ not selected (last: failed)"])
+    expect(page.locator("#matrix :is(.good, .bad, .device)")).to_have_count(0)
+    cells.first.click()
+    expect(page.get_by_role("dialog")).to_contain_text("(2026-01-01 00:00 UTC)")

@@ -19,8 +19,8 @@ function drawVerdict() {
   const facts = [
     `${plural(testCount, "test")} in ${plural(data.columns.length, "environment")}, ${onDevice || "none"} with a pass on a device`,
     stopped && `${stopped} did not run to the end`,
-    idle && `${idle} not selected`,
-    optional && `${optional} not required`,
+    idle && `${plural(idle, "environment")} not selected`,
+    optional && `${plural(optional, "environment")} not required`,
     data.known.length && plural(count(data.known), "known failure"),
     data.weak.length && plural(data.weak.length, "weak test"),
     outdated && plural(outdated, "outdated result"),
