@@ -48,7 +48,7 @@ def test_lse_layout_without_ck(case: Case, dtype: torch.dtype) -> None:
     """Check attention with ENABLE_CK=0, in a new process, since aiter reads it on import."""
     backends.kernel("varlen_attention", dtype)
     if get_gfx_runtime() == "gfx1250":
-        raise Unsupported("on gfx1250, the calls that are safe never reach that route")
+        raise Unsupported("gfx1250 is always without CK, and this case has no kernel there")
     command = [sys.executable, "-m", __name__, case.name]
     done = subprocess.run(
         command, env=os.environ | {"ENABLE_CK": "0"}, capture_output=True, text=True

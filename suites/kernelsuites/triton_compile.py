@@ -24,7 +24,11 @@ _BUILDS = {
     sparse.BSR_SPMM: ["2x2-dense"],
     sparse.SCREENED_SPMM: ["128-threshold-0.5"],
     sparse.BLOCK_SPARSE_ATTENTION: ["local-512-head32", "local-384-head256"],
-    sparse.BLOCK_SPARSE_ATTENTION_BACKWARD: ["local-512-head32", "local-384-head256"],
+    sparse.BLOCK_SPARSE_ATTENTION_BACKWARD: [
+        "local-512-head32",
+        "local-384-head256",
+        "local-2048-head64",
+    ],
     attention.VARLEN_ATTENTION: ["d64-sink-8over2-100+200+300", "d128-8over2-100+200+300"],
     **dict.fromkeys([gdn.CUMSUM, gdn.KKT_SOLVE, gdn.PREPARE_H, gdn.FUSED_FWD], ("2x128x4-dk128",)),
 }

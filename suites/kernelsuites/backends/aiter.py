@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import aiter
 import torch
+from aiter.jit.core import ENABLE_CK
 from aiter.jit.utils.chip_info import get_gfx_runtime
 from torch import Tensor
 
@@ -32,10 +33,18 @@ from kernelsuites.backends.aiter_serving import scaled_matmul as scaled_matmul
 DEVICE = "cuda"
 KEYLESS_ROWS_UNDEFINED = ["paged_attention"]
 _NONCAUSAL_KEYS = 256
+_WIDEST_PAIRED_NORM = 8192  # wider rows go to another kernel
+
+
+def _need_whole_pairs(x: Tensor) -> None:
+    """Refuse a row whose last pair would be read from the next row, and written into it."""
+    if x.element_size() == 2 and x.shape[-1] % 2:
+        raise Unsupported("this kernel moves 16-bit values in pairs, and so overruns an odd width")
 
 
 def rmsnorm_residual(x: Tensor, residual: Tensor, gamma: Tensor, *, eps: float) -> Tensor:
-    need_half_precision(x.dtype)
+    if x.shape[-1] <= _WIDEST_PAIRED_NORM:
+        _need_whole_pairs(x)
     x, residual, gamma = (tensor.contiguous() for tensor in (x, residual, gamma))
     out, total = torch.empty_like(x), torch.empty_like(x)
     aiter.rmsnorm2d_fwd_with_add(out, x, residual, total, gamma, eps)
@@ -43,6 +52,7 @@ def rmsnorm_residual(x: Tensor, residual: Tensor, gamma: Tensor, *, eps: float) 
 
 
 def _gated(kernel: Callable[[Tensor, Tensor], None], gate: Tensor, up: Tensor) -> Tensor:
+    _need_whole_pairs(gate)
     out = gate.new_empty(gate.shape)
     kernel(out, torch.cat([gate, up], -1).contiguous())
     return out
@@ -59,7 +69,7 @@ def geglu(gate: Tensor, up: Tensor) -> Tensor:
 def need_assembly_kernel(
     q: Tensor, cu_seqlens_k: Tensor, causal: bool, sink: Tensor | None
 ) -> None:
-    """Refuses every call that gfx1250's kernels would get wrong, or that would fault the GPU."""
+    """Refuse the calls that aiter's source says are wrong on gfx1250, or would fault the GPU."""
     if get_gfx_runtime() != "gfx1250":
         raise Unsupported("these assembly kernels are for gfx1250")
     if q.dtype != torch.bfloat16:
@@ -78,6 +88,8 @@ def varlen_attention(
     need_half_precision(q.dtype)
     if get_gfx_runtime() == "gfx1250":
         need_assembly_kernel(q, cu_k, causal, sink)
+        if not (causal or ENABLE_CK):
+            raise Unsupported("without CK or a mask, this goes to Triton, whose lse is transposed")
     longest = (int(offsets.diff().max()) for offsets in (cu_q, cu_k))
     out, lse = aiter.flash_attn_varlen_func(
         *(q, k, v, cu_q, cu_k, *longest),

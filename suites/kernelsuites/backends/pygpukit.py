@@ -11,7 +11,10 @@ from kernelsuites.backends.pygpukit_separate import mul as mul
 from kernelsuites.backends.pygpukit_separate import silu as silu
 
 if not hasattr(nn, "swiglu"):  # the tag that has them still calls itself 0.2.19
-    raise ImportError("this PyGPUkit has no fused ops. They are in its tag v0.2.20, not on PyPI.")
+    raise ImportError(
+        "this PyGPUkit has no fused ops. They are in its commit 224e6bb, which is the tag v0.2.20, "
+        "and neither in the branch of that name nor on PyPI."
+    )
 if not IS_NATIVE:
     raise ImportError("PyGPUkit has fallen back to NumPy: its CUDA module did not load.")
 

@@ -7,6 +7,7 @@ import types
 import fake_device
 import torch
 
+from aiter.jit.core import ENABLE_CK, build
 from aiter.jit.utils.chip_info import get_gfx_runtime
 from kernelsuites.backends import pytorch
 
@@ -17,6 +18,17 @@ torch.cuda.is_available = lambda: True
 torch.cuda.memory_stats = lambda: {"allocation.all.allocated": len(fake_device.copies)}
 torch.cuda.synchronize = lambda device=None: None
 torch.cuda.get_device_properties = lambda i: types.SimpleNamespace(gcnArchName=get_gfx_runtime())
+build()
+
+
+def _fault_the_gpu():
+    os.write(2, b"Memory access fault by GPU node-1\n")
+    os.abort()
+
+
+def _move_in_pairs(x):
+    if x.element_size() == 2 and x.shape[-1] % 2:
+        _fault_the_gpu()
 
 
 def on_host(*tensors):
@@ -26,18 +38,21 @@ def on_host(*tensors):
 
 def rmsnorm2d_fwd_with_add(out, input, residual_in, residual_out, weight, epsilon):
     out, x, residual, total, weight = on_host(out, input, residual_in, residual_out, weight)
-    assert x.dtype != torch.float32
+    if x.shape[-1] <= 8192:
+        _move_in_pairs(x)
     total.copy_(x + residual)
     out.copy_(pytorch.rmsnorm_residual(x, residual, weight, eps=epsilon))
 
 
 def silu_and_mul(out, input, limit=0.0):
     out, both = on_host(out, input)
+    _move_in_pairs(out)
     out.copy_(pytorch.swiglu(*both.chunk(2, -1)))
 
 
 def gelu_tanh_and_mul(out, input):
     out, both = on_host(out, input)
+    _move_in_pairs(out)
     out.copy_(pytorch.geglu(*both.chunk(2, -1)))
 
 
@@ -89,8 +104,7 @@ def fmha_fwd_with_sink_varlen_asm(
     assert (get_gfx_runtime(), q.dtype, return_lse) == ("gfx1250", torch.bfloat16, True)
     is_unsafe = (q.shape[-1], sink is None) not in ((64, False), (128, True))
     if is_unsafe or (not is_causal and (cu_seqlens_k % 256).any()):
-        os.write(2, b"Memory access fault by GPU node-1\n")
-        os.abort()
+        _fault_the_gpu()
     inputs = [x.contiguous() for x in (q, k, v, cu_seqlens_q, cu_seqlens_k)]
     out, lse = _attend(inputs, max_seqlen_q, softmax_scale, is_causal, sink)
     return out, lse[..., None]
@@ -118,10 +132,12 @@ def flash_attn_varlen_func(
         out, lse = fmha_fwd_with_sink_varlen_asm(
             *inputs, max_seqlen_q, softmax_scale, causal, True, sink_ptr
         )
+        if not (causal or ENABLE_CK):  # the Triton kernel's layout
+            return out, lse[..., 0]
         return out, lse[..., 0].T + 1e-6 * (FAULT == "other-route")
     if FAULT == "suspected" and (q.dtype, q.shape[-1]) == (torch.bfloat16, 128):
         sink_ptr = None
     out, lse = _attend(inputs, max_seqlen_q, softmax_scale, causal, sink_ptr)
     if FAULT == "overrun" and causal:
         _store_too_much(lse, cu_seqlens_q, cu_seqlens_k, max_seqlen_q)
-    return out, lse if FAULT == "suspected" and os.environ["ENABLE_CK"] == "0" else lse.T
+    return out, lse if FAULT == "suspected" and not ENABLE_CK else lse.T

@@ -29,7 +29,8 @@ def nc_matmul(dst, stationary, moving, *, accumulate=None):
     assert (dst.buffer, stationary.buffer, moving.buffer) == (nl.psum, nl.sbuf, nl.sbuf)
     assert stationary.shape[1] <= 128
     assert moving.shape[1] <= 512
-    assert (stationary.dtype == nl.float32) == (moving.dtype == nl.float32)
+    is_mixed = (stationary.dtype == nl.float32) != (moving.dtype == nl.float32)
+    assert not is_mixed, "a float32 operand needs a float32 partner"
     assert dst.is_started or not accumulate, "the first matmul must overwrite"
     product = stationary.data.float().T @ moving.data.float()
     if os.environ.get("DOUBLE_FAULT") == "wrong":

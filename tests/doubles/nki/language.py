@@ -2,7 +2,7 @@ import torch
 
 sbuf, psum, shared_hbm = "sbuf", "psum", "shared_hbm"
 float32 = torch.float32
-exp, relu, maximum = torch.exp, torch.relu, torch.maximum
+relu, maximum = torch.relu, torch.maximum
 affine_range = range
 
 
@@ -61,3 +61,25 @@ def _elementwise(op):
 
 
 add, subtract, multiply, greater = map(_elementwise, (torch.add, torch.sub, torch.mul, torch.gt))
+divide = _elementwise(torch.div)
+
+
+def exp(x):
+    """Both a function of a tile, and an op for `isa.activation`."""
+    return Tile(x.data.exp(), sbuf) if isinstance(x, Tile) else x.exp()
+
+
+def transpose(x):
+    assert x.shape[1] <= 128
+    return Tile(x.data.T.float(), psum)
+
+
+def _reduction(op):
+    def along_rows(x, axis, keepdims=False):
+        assert axis == 1, "partitions cannot be reduced"
+        return Tile(op(x.data, axis, keepdim=keepdims), sbuf)
+
+    return along_rows
+
+
+max, sum = _reduction(torch.amax), _reduction(torch.sum)

@@ -16,18 +16,21 @@ ATTENTION = ["attention", "aiter"]
 WHEELS = {
     "torch": (
         ["2.14.0+cpu", "2.13.0+cpu", "2.9.1+cpu", "2.13.0+rocm7.2", "2.14.0+rocm10.1.0"],
-        ["fake_device.py"],
+        ["fake_device.py", "fake_neuron.py"],
     ),
-    "nki": (["0.5.0", "0.6.0"], ["nki"]),
+    "nki": (["0.5.0", "0.6.0", "0.7.0"], ["nki"]),
     "neuronx_cc": (["2.26.6360.0", "2.27.5334.0"], []),
     "torch_neuronx": (["2.14.3.0.1"], ["torch_neuronx"]),
+    "islpy": (["2026.1", "2026.2.2"], []),
     "rocm": (["10.1.0"], []),
+    "amd_torch_device_gfx1250": (["2.14.0+rocm10.1.0"], []),
     "amd_aiter": (["0.1.20"], ["aiter"]),
 }
 
 
 def pack(project, name, version, contents):
-    with zipfile.ZipFile(project.wheel(name, version, code=None), "a") as wheel:
+    needs = ["islpy~=2026.1"] if name == "neuronx_cc" else []
+    with zipfile.ZipFile(project.wheel(name, version, code=None, requires=needs), "a") as wheel:
         for part in contents:
             for path in [DOUBLES / part] if "." in part else (DOUBLES / part).rglob("*.py"):
                 wheel.write(path, path.relative_to(DOUBLES))
@@ -39,7 +42,7 @@ def pack(project, name, version, contents):
 def nox(project):
     """With ci/matrix.toml as it is, but for this Python, small cases, and no vendor's index."""
     text = (REPOSITORY / "ci/matrix.toml").read_text()
-    text = re.sub(r'\npython = "3.12"|\ntier = "full"', "", text)
+    text = re.sub(r'\npython = ".*?"|\ntier = "full"', "", text)
     nowhere = (project.folder / "wheels").as_uri()
     project.write("ci/matrix.toml", re.sub(r'index = ".*?"', f'index = "{nowhere}"', text))
     for name, (versions, contents) in WHEELS.items():
@@ -70,7 +73,7 @@ def statuses(results):
 def test_every_session_is_listed(project, nox):
     listed = re.findall(r"^[*-] (\S+)", project.nox("--list"), re.MULTILINE)
     for family in (
-        "neuron-2.x neuron-2.31 neuron-2.32 neuron-sim-0.6 cuda-12 cuda-13",
+        "neuron-2.x neuron-2.31 neuron-2.32 neuron-sim-0.6 neuron-sim-0.7 cuda-12 cuda-13",
         "rocm-gfx1250 rocm-gfx950 rocm-gfx942 rocm-gfx1250-triton pygpukit-cuda pygpukit-cpu",
         "triton-3.6 triton-3.7 triton-3.8 triton-3.9 fla compile-gfx1250-triton-3.6",
         "liger-0.5.3 liger-0.6 liger-0.8",
@@ -85,6 +88,12 @@ def test_every_session_is_listed(project, nox):
 def test_without_the_hardware(project, nox, env):
     assert nox(env) == {}
     assert project.column(env)["state"] == "no-device"
+
+
+def test_the_native_device_is_not_tried_on_an_older_chip(project, nox):
+    machines.neuron(project, "Trn1", chips=1, cores=2)
+    assert nox("neuron-2.x") == {}
+    assert "trn2 or trn3, and found 2 x trn1" in project.column("neuron-2.x")["reason"]
 
 
 def test_aiter_sim_is_skipped_without_a_source_tree(project):
@@ -108,6 +117,8 @@ def test_nki_kernels_on_the_native_device(project, nox):
     assert statuses(nox("neuron-2.x", few, code=1, DOUBLE_FAULT="wrong")) == {"failed"}
     for result in nox("neuron-2.x", few, code=1, DOUBLE_FAULT="fallback").values():
         assert "fell back to the CPU" in result["message"]
+    for result in nox("neuron-2.x", few, code=1, DOUBLE_FAULT="raise").values():
+        assert "the kernel does not compile" in result["message"]
     nox("neuron-2.x", few, code=1, NKI_SIMULATOR="1")
     assert "no kernel would run on the device" in project.column("neuron-2.x")["reason"]
 
@@ -133,7 +144,7 @@ def test_a_users_own_nki_modules(project, nox):
 
 
 @pytest.mark.parametrize(
-    ("env", "evidence"), [("neuron-2.31", "device"), ("neuron-sim-0.6", "simulator")]
+    ("env", "evidence"), [("neuron-2.31", "device"), ("neuron-sim-0.7", "simulator")]
 )
 def test_trnsparse_never_falls_back(project, nox, env, evidence):
     machines.neuron(project, "Trn1", chips=1, cores=2)
@@ -147,9 +158,17 @@ def test_trnsparse_never_falls_back(project, nox, env, evidence):
         assert statuses(nox(env, few, code=1, DOUBLE_FAULT=fault)) == {"failed"}
 
 
+def test_trnsparses_faults_on_the_host_are_known_on_neuron_too(project, nox):
+    machines.neuron(project, "Trn2", chips=1, cores=2)
+    project.write("ci/expected.toml", (REPOSITORY / "ci/expected.toml").read_text())
+    few = "float32 and (nan-entry or scale-0.1-block128 or ragged-100) or 1e-18-float16"
+    results = nox("neuron-2.32", f"({few}) and not bsr")
+    assert [result["status"] for result in results.values()] == ["xfailed"] * 6
+
+
 def test_aiter_on_gfx1250(project, nox):
     machines.amd(project, 120500)
-    results = nox("rocm-gfx1250")
+    results = nox("rocm-gfx1250", ROCM_PATH="/opt/rocm-7.2")
     assert statuses(results) == {"passed", "unsupported"}  # and so no unsafe call, which aborts
     assert project.column("rocm-gfx1250")["evidence"] == "device"
     assert {test.partition("[")[0] for test, r in results.items() if r["status"] == "passed"} == {
@@ -165,6 +184,14 @@ def test_aiter_on_gfx1250(project, nox):
             "entry_points_agree",
         ]
     }
+    for test, status in {
+        "rmsnorm_residual[33x127-float32]": "passed",
+        "rmsnorm_residual[33x127-float16]": "unsupported",
+        "swiglu[259x40-float16]": "passed",
+        "varlen_attention[d128-noncausal-256-keys-bfloat16]": "unsupported",
+        "varlen_attention_asm[d128-noncausal-256-keys-bfloat16]": "passed",
+    }.items():
+        assert results[f"test_{test}"]["status"] == status
     for check in ("layouts", "memory-d128-empty-sequences", "state"):
         result = results[f"test_varlen_attention[{check}-bfloat16]"]
         assert result["status"] == "passed"

@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from kernelgrid.hardware.probing import check_small_op
+
 IS_SIMULATED = os.environ.get("KERNELGRID_EVIDENCE") == "simulator"
 
 if not IS_SIMULATED:
@@ -25,6 +27,11 @@ def launch(kernel: Any, *args: Any, **options: Any) -> Tensor:
     return _run_on_device(kernel, args, options)
 
 
+def health() -> None:
+    """Raise unless the device still computes."""
+    check_small_op(torch, "neuron")
+
+
 def _run_on_device(kernel: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Tensor:
     import torch_neuronx
 
@@ -32,6 +39,7 @@ def _run_on_device(kernel: Any, args: tuple[Any, ...], options: dict[str, Any]) 
     placed = (x.contiguous().to("neuron") if isinstance(x, Tensor) else x for x in args)
     out: Tensor = torch_neuronx.wrap_nki(kernel)(*placed, **options)
     device = out.device.type
+    torch.get_device_module("neuron").synchronize()  # the work was only queued, and may yet fail
     out = out.cpu()
     fallen = torch_neuronx.get_fallback_ops()
     if fallen or device != "neuron":

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+import triton
 from torch import Tensor
 
+from kernelgrid import Unsupported
 from kernelsuites import triton_cpu
 
 IS_INTERPRETED = triton_cpu.enable_if_interpreted(as_gpu=False)
-_TILE_BYTES = 16 << 10  # several such tiles must fit the smallest shared memory, 64 KiB
+_TILE_BYTES = 16 << 10  # so that a program's tiles fit the shared memory of sm80 and of gfx942
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,14 @@ def launch(kernel: Any, grid: tuple[int, ...], *args: Any, **constants: Any) -> 
     options = {"num_warps": 4, "num_stages": 1}  # more stages would multiply the shared memory
     if _recordings:
         _recordings[-1].append(Launch(kernel, args, constants, options))
-    else:
+        return
+    try:
         kernel[grid](*args, **constants, **options)
+    except triton.OutOfResources as error:
+        if error.name != "shared memory":
+            raise
+        needs = f"needs {error.required} bytes of shared memory, and this GPU has {error.limit}"
+        raise Unsupported(needs) from None
 
 
 def padded(size: int) -> int:
