@@ -29,6 +29,8 @@ def launch(kernel: Any, *args: Any, **options: Any) -> Tensor:
 
 def health() -> None:
     """Raise unless the device still computes."""
+    import torch_neuronx  # noqa: F401  # it gives torch the device
+
     check_small_op(torch, "neuron")
 
 
