@@ -168,7 +168,8 @@ def test_trnsparses_faults_on_the_host_are_known_on_neuron_too(project, nox):
 
 def test_aiter_on_gfx1250(project, nox):
     machines.amd(project, 120500)
-    results = nox("rocm-gfx1250", ROCM_PATH="/opt/rocm-7.2")
+    served = ["fused", "gdn", "paged", *ATTENTION]
+    results = nox("rocm-gfx1250", suites=served, ROCM_PATH="/opt/rocm-7.2")
     assert statuses(results) == {"passed", "unsupported"}  # and so no unsafe call, which aborts
     assert project.column("rocm-gfx1250")["evidence"] == "device"
     assert {test.partition("[")[0] for test, r in results.items() if r["status"] == "passed"} == {
@@ -201,6 +202,8 @@ def test_aiter_on_gfx1250(project, nox):
     # The double lacks the Triton kernels that `aiter-sim` runs for real.
     lacking = results["test_paged_attention[ungrouped-bfloat16]"]["message"]
     assert "has no aiter.ops.triton.attention.pa_decode" in lacking
+    results = nox("rocm-gfx1250", "state", suites=["norm", "rope", "conv1d", "quant"])
+    assert statuses(results) == {"unsupported"}
     few = "d64-sink-ragged-bfloat16"
     for fault, red in (
         ("wrong", ["varlen_attention", "varlen_attention_asm"]),
