@@ -202,8 +202,8 @@ def test_aiter_on_gfx1250(project, nox):
     # The double lacks the Triton kernels that `aiter-sim` runs for real.
     lacking = results["test_paged_attention[ungrouped-bfloat16]"]["message"]
     assert "has no aiter.ops.triton.attention.pa_decode" in lacking
-    results = nox("rocm-gfx1250", "state", suites=["norm", "rope", "conv1d", "quant"])
-    assert statuses(results) == {"unsupported"}
+    results = nox("rocm-gfx1250", "state", code=1, suites=["norm", "rope", "conv1d", "quant"])
+    assert statuses(results) == {"unsupported"}  # and so the session fails, as nothing ran
     few = "d64-sink-ragged-bfloat16"
     for fault, red in (
         ("wrong", ["varlen_attention", "varlen_attention_asm"]),
