@@ -63,6 +63,18 @@ def test_autocast_a_backward_pass_and_an_optimiser():
     assert x.tolist() == [[-1, -1], [-1, -1]]
 
 
+def test_autocast_chooses_dtypes_as_on_cuda():
+    x = torch.ones(2, 2, device="cuda", requires_grad=True)
+    with torch.autocast("cuda"):
+        half = x @ x
+        assert half.dtype == half.relu().dtype == half.sum(dtype=torch.float16).dtype == torch.half
+        wide = [half.softmax(-1), half.sum(), half**2, torch.nn.functional.layer_norm(half, [2])]
+        assert {y.dtype for y in wide} == {torch.float32}
+    assert half.softmax(-1).dtype == torch.float16
+    wide[1].backward()
+    assert x.grad.tolist() == [[4, 4], [4, 4]]
+
+
 def test_torch_compile_runs_its_function_as_it_is():
     assert torch.compile(lambda x: x + torch.ones(1, device=x.device))(torch.ones(1)).item() == 2
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ _PTX = re.compile(
 )
 _AMD = re.compile(r"v_(?P<name>rcp|rndne|rsq|sqrt)_f32\s+(?P<operands>.+)")
 
-_INSTRUCTIONS: dict[str, Callable[..., Array]] = {
+_INSTRUCTIONS: dict[str, Callable[..., Any]] = {
     "mov": np.positive,
     "neg": np.negative,
     "abs": np.abs,

@@ -20,7 +20,7 @@ _MENDS = (
     *("language", "arithmetic", "reductions", "libdevice", "assembly"),
     *("bounds", "assumptions", "launching", "tuning"),
 )
-_POSES = ("driver", "torch_cuda", "torch_devices")
+_POSES = ("driver", "torch_cuda", "torch_devices", "autocasting")
 
 _patches: dict[tuple[str, ...], pytest.MonkeyPatch] = {}
 

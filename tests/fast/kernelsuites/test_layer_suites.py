@@ -89,13 +89,15 @@ def test_no_convention_is_named_that_differs_from_ours_only_by_rounding(run):
         exact = pytorch.layer_norm(x.float(), weight, bias, eps=eps)
         return (exact * (1 - gain)).to(x.dtype)
 
-    for step in range(40):
+    for step in range(64):  # up to twice bfloat16's unit roundoff
         gain = 2**-8 + step * 2**-14
         try:
             run(norm.test_layer_norm, "8x4096", kernel, torch.bfloat16)
         except AssertionError as error:
             message = str(error)
             break
+    else:
+        pytest.fail("no gain was caught")
     assert step > 0
     assert message.startswith("output: 1")
 
