@@ -73,6 +73,10 @@ class Installer:
 
     def _install(self, words: Sequence[str], refreshing: Sequence[str]) -> None:
         error = self._attempt(*words, *refreshing, "--no-index")
+        # Only uv knows whether one of its many settings makes it offline.
+        if "cannot be used with `--refresh`" in error:
+            refreshing = []
+            error = self._attempt(*words, "--no-index")
         if not error:
             return
         if self._settings.no_index or self._step.has("--no-index"):

@@ -38,6 +38,7 @@ def test_reused_until_something_changes(project, build):
     assert "building" in build(None, "--refresh")
     assert project.column()["versions"]["kgdemo"] == "2.0"
     assert "building" in build(CI="true")
+    assert "building" in build(CI="true", UV_OFFLINE="1")
     assert "building" in build(PIP_EXTRA_INDEX_URL=index(project, "kgother", "1"))
     assert "building" in build("")
     assert "kgdemo" not in project.column()["versions"]
