@@ -7,13 +7,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import gdn, growth, merging, running, starting
+from benchmarks.speed import gdn, growth, merging, running, sharing, starting
 from benchmarks.speed.measure import Project
 
 BENCHMARKS = {
     "suites": running.short_suites,
     "crashes": running.crashes,
     "trivial": running.trivial,
+    "sharing": sharing.one_device,
     "environment": starting.second_environment,
     "start": starting.start_up,
     "merge": merging.million,
