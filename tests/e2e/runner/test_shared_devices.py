@@ -115,6 +115,16 @@ def test_a_failure_beside_a_crash_is_tried_alone(project, crashes, culprit, vict
     assert "beside a test that crashed" in result["message"]
 
 
+def test_workers_may_take_longer_to_exit_than_xdist_allows(project):
+    tests = """
+        import atexit, time
+        def test_a(): atexit.register(time.sleep, 11)
+    """
+    prepare(project, tests)
+    project.run()
+    assert project.statuses() == {"test_a": "passed"}
+
+
 def test_x_goes_on_if_the_failure_does_not_stand(project):
     tests = f"""
         import os, pytest

@@ -98,9 +98,13 @@ class Workers:
         self._recorder.add(Remarked(f"-n {asked} is lowered to {count}, since {why}"))
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
+    def pytest_xdist_setupnodes(self, config: pytest.Config, specs: Sequence[Any]) -> None:
         self._recorder.begin(StepKind.IDLE)  # from here on, the workers have the deadlines
         self._recorder.journal.skip_to_end()
+        if self._job.shares_devices:
+            # xdist gives all workers 10 s to exit, which many on one device may need more than.
+            session: Any = config.pluginmanager.getplugin("dsession")
+            session.nodemanager.EXIT_TIMEOUT += self._suite.timeout
         # What a conftest.py has changed may be meant for the workers.
         surroundings = _surroundings()
         if self._are_optional and surroundings[0] != self._surroundings[0]:

@@ -27,6 +27,7 @@ from kernelgrid.protocol.plan import Job
 
 _SOCKET_VARIABLE = "KERNELGRID_KEEPER"
 _TICK = 0.02
+_LONGEST_TICK = 0.1  # a process takes longer than this to start a device
 
 
 def run_kept(
@@ -65,7 +66,7 @@ def run_kept(
         os.dup2(2, fd)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: processes.kill(pid))
-    code, captures = _wait(pid, ours, lifeline, _lookout(job, log, pid))
+    code, captures = _wait(pid, ours, lifeline, _lookout(job, log, pid), _tick(job))
     processes.kill(-pid)
     while processes.kill_children():
         time.sleep(_TICK)
@@ -81,8 +82,14 @@ def _lookout(job: Job, log: str, pid: int) -> Lookout | None:
     return None
 
 
+def _tick(job: Job) -> float:
+    """Each look reads /proc, so the keepers of many workers would keep a core busy."""
+    sharers = len(job.slots) / job.held if job.shares_devices else 1
+    return min(_TICK * sharers, _LONGEST_TICK)
+
+
 def _wait(
-    pid: int, child: socket.socket, lifeline: int | None, lookout: Lookout | None
+    pid: int, child: socket.socket, lifeline: int | None, lookout: Lookout | None, tick: float
 ) -> tuple[int, list[int]]:
     """The child's exit code, and the capture files that it last told of."""
     watched = [child.fileno()] + ([] if lifeline is None else [lifeline])
@@ -90,7 +97,7 @@ def _wait(
     while True:
         if lookout:
             lookout.look()
-        ready = select.select(watched, [], [], _TICK if child.fileno() in watched else 0.002)[0]
+        ready = select.select(watched, [], [], tick if child.fileno() in watched else 0.002)[0]
         if lifeline in ready:
             processes.kill(pid)
             watched.remove(lifeline)
