@@ -118,6 +118,9 @@ class Job:
     def worker_log(self, slot: int) -> str:
         return f"{self.log}.{slot}"
 
+    def worker_variables(self, slot: int) -> Variables:
+        return self.slots[slot % len(self.slots)]
+
     def save(self, path: Path) -> None:
         path.write_text(json.dumps(self, default=to_plain))
 

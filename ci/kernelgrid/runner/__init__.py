@@ -6,5 +6,5 @@ supervisor              takes slots, reads journals, enforces deadlines, resumes
       pytest            journals each test through the plugin; or a command
         launcher        one per xdist worker; becomes its keeper, unless the next line applies
           worker
-      workers' server   with `preload`: forks a keeper and a worker for each launcher
+      workers' server   with `preload`, or on one device: forks a keeper and a worker for each
 """

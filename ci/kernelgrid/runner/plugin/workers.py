@@ -18,6 +18,8 @@ from kernelgrid.protocol.plan import Job
 from kernelgrid.runner.plugin.lowering import why_fewer_workers
 from kernelgrid.runner.plugin.recorder import Recorder
 from kernelgrid.runner.plugin.timings import is_benchmark
+from kernelgrid.runner.spawn.worker_forkserver import address
+from kernelgrid.runner.spawn.worker_launcher import NO_SERVER
 
 _MARKS_FOR_ONE_PROCESS = {"dependency", "depends", "incremental", "order"}
 
@@ -111,9 +113,11 @@ class Workers:
             self._refuse("it changes the current folder")
         for slot, spec in enumerate(specs):
             if spec.popen:
-                how = "fork" if surroundings == self._surroundings and not spec.python else "fresh"
+                may_fork = surroundings == self._surroundings and not spec.python
+                server = address(self._job) if may_fork else NO_SERVER
+                launcher = [*entry("spawn.worker_launcher"), str(slot), server]
                 python = spec.python or shlex.quote(sys.executable)
-                spec.python = f"{python} {shlex.join(entry('spawn.worker_launcher'))} {slot} {how}"
+                spec.python = f"{python} {shlex.join(launcher)}"
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self) -> None:

@@ -15,18 +15,21 @@ import sys
 from typing import NoReturn
 
 from kernelgrid.base.processes import fork_child
-from kernelgrid.protocol.plan import Job
+from kernelgrid.protocol.plan import Job, environ_with
 from kernelgrid.runner.spawn import keeper
 from kernelgrid.runner.spawn.preloading import reseed
+from kernelgrid.runner.spawn.worker_launcher import WORKER_VARIABLE
 
 
 def can_serve(job: Job) -> bool:
     """Whether a job's workers can be forked.
 
-    They cannot on hardware, where each needs its own device's variable before its imports. Nor
+    They cannot on several devices, where each needs its own variable before its imports. Nor
     with the project's own code, which may be measured for coverage or ask for its worker's id.
     """
-    if job.plan.vendor or not job.plan.preload or not job.allow_workers or len(job.slots) < 2:
+    if not job.allow_workers or len(job.slots) < 2:
+        return False
+    if not (job.held == 1 if job.plan.vendor else job.plan.preload):
         return False
     files = (getattr(sys.modules.get(name), "__file__", None) or "" for name in job.plan.preload)
     return all(file.startswith((f"{sys.prefix}/", f"{sys.base_prefix}/")) for file in files)
@@ -36,7 +39,7 @@ def start(job: Job) -> None:
     """Leave a server running, which launchers can ask for a worker."""
     with socket.socket(socket.AF_UNIX) as listener:
         try:
-            listener.bind(_address(job))
+            listener.bind(address(job))
         except OSError:  # such as too long a path; workers then start afresh
             return
         listener.listen()
@@ -47,21 +50,6 @@ def start(job: Job) -> None:
             os._exit(0)
 
         os.waitpid(fork_child(orphan_the_server), 0)
-
-
-def hand_over_pipes(job: Job, log: str, code: str, environ: dict[str, str]) -> bool:
-    """The launcher's side. Returns when the worker has ended, or False if there is no server."""
-    with socket.socket(socket.AF_UNIX) as server:
-        try:
-            server.connect(_address(job))
-        except OSError:
-            return False
-        socket.send_fds(server, [b"."], [0, 1])
-        server.sendall(json.dumps([log, code, environ]).encode() + b"\n")
-        for fd in (0, 1):  # xdist takes the end of these pipes for the end of its worker
-            os.dup2(2, fd)
-        server.recv(1)
-    return True
 
 
 def _serve(job: Job, listener: socket.socket) -> NoReturn:
@@ -78,12 +66,13 @@ def _keep_worker(job: Job, listener: socket.socket, launcher: socket.socket) -> 
     listener.close()
     _, pipes, _, _ = socket.recv_fds(launcher, 1, 2)
     with launcher.makefile() as lines:
-        log, code, environ = json.loads(lines.readline())
+        slot, code, environ = json.loads(lines.readline())
     for number, pipe in enumerate(pipes):
         os.dup2(pipe, number)
         os.close(pipe)
     os.environ.update(environ)
-    keeper.run_kept(functools.partial(_work, code), job, log, launcher.detach())
+    os.environ.update(environ_with({**job.worker_variables(slot), WORKER_VARIABLE: str(slot)}))
+    keeper.run_kept(functools.partial(_work, code), job, job.worker_log(slot), launcher.detach())
 
 
 def _work(code: str) -> NoReturn:
@@ -94,5 +83,5 @@ def _work(code: str) -> NoReturn:
     sys.exit(0)
 
 
-def _address(job: Job) -> str:
+def address(job: Job) -> str:
     return f"{job.log}.socket"
