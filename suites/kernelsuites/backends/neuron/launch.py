@@ -10,8 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kernelgrid.hardware.probing import check_small_op
-
 IS_SIMULATED = os.environ.get("KERNELGRID_EVIDENCE") == "simulator"
 
 if not IS_SIMULATED:
@@ -31,7 +29,9 @@ def health() -> None:
     """Raise unless the device still computes."""
     import torch_neuronx  # noqa: F401  # it gives torch the device
 
-    check_small_op(torch, "neuron")
+    one = torch.ones(1).to("neuron")
+    if (answer := (one + one).cpu().item()) != 2:
+        raise RuntimeError(f"the device computes {answer} for 1 + 1")
 
 
 def _run_on_device(kernel: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Tensor:
