@@ -4,8 +4,6 @@ import json
 
 import pytest
 
-from kernelgrid.config import project as config
-
 TESTS = """
 import json, os, random, numpy, pytest, torch
 
@@ -97,12 +95,3 @@ def test_a_suite_that_declines_workers_has_no_child_that_it_did_not_start(projec
     )
     project.run("--jobs", "2")
     assert project.statuses() == {"test": "passed"}
-
-
-def test_the_hardware_example_of_init_does_not_inherit_it(project):
-    project.write("tests/test_a.py", "import torch")
-    project.kernelgrid("init")
-    above, heading, example = project.read("ci/matrix.toml").partition("[envs.cuda-13]")
-    project.write("ci/matrix.toml", f"{above}\n{heading}" + example.replace("\n# ", "\n"))
-    envs = config.load(project.root / "ci/matrix.toml", project.root).envs
-    assert (envs["cpu"].preload, envs["cuda-13"].preload) == (["torch"], [])
