@@ -12,6 +12,11 @@ from torch import Tensor
 from kernelsuites import Draw, kernel_test
 
 
+def kernel(cu_seqlens: Tensor | None, **arguments: Any) -> Any:
+    # fla remembers the lengths for each tensor of boundaries, so one must not be filled anew.
+    return token_shift(cu_seqlens=None if cu_seqlens is None else cu_seqlens.clone(), **arguments)
+
+
 def reference(
     x: Tensor, cu_seqlens: Tensor | None, cache: Tensor | None, output_cache: bool
 ) -> Any:
@@ -25,15 +30,15 @@ def reference(
 def inputs(draw: Draw) -> dict[str, Any]:
     tokens, width = draw.size("tokens", max=ROWS), draw.size("width", max=WIDTH)
     batch, cu_seqlens = batch_or_boundaries(draw, tokens)
-    count = batch * len(sequences(cu_seqlens))
-    is_cached = draw.choice("cached", [False, True])
+    # With a cache, the fixed release too mistakes some packed batches for a step of decoding.
+    is_cached = cu_seqlens is None and draw.choice("cached", [False, True])
     return {
         "x": draw.tensor(batch, tokens, width),
         "cu_seqlens": cu_seqlens,
-        "cache": draw.tensor(count, width) if is_cached else None,
+        "cache": draw.tensor(batch, width) if is_cached else None,
         # With no cache, the fixed release too leaves that of a single token unwritten.
         "output_cache": is_cached and draw.choice("output_cache", [False, True]),
     }
 
 
-test_token_shift = kernel_test(token_shift, reference, inputs, grad=["x", "cache"])
+test_token_shift = kernel_test(kernel, reference, inputs, grad=["x", "cache"])
