@@ -140,7 +140,8 @@ QUANTIZE_STATIC = Op(
         FORMATS,
         [
             Case("tensor", shape=(9, 1031)),
-            Case("tensor-1x1", shape=(1, 1), headroom=1.18),  # so that each format rounds it up
+            # Each format rounds this up, and from far past the tie.
+            Case("tensor-1x1", shape=(1, 1), headroom=7.52),
             Case("token", per="token", shape=(33, 127)),
             Case("channel", per="channel", shape=(33, 127)),
             Case("saturating", headroom=0.1),
