@@ -1,0 +1,80 @@
+"""How long a test says that its kernel took, whichever way it recorded that."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import NamedTuple
+
+from kernelgrid.model.facts import Facts
+
+TIME = "microseconds"
+SPREAD = "microseconds_spread"  # the interquartile range of the calls that were timed
+
+_MICROSECONDS_IN = {
+    **dict.fromkeys(["ns", "nanosecond", "nanoseconds"], 1e-3),
+    **dict.fromkeys(["", "us", "\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s"], 1.0),
+    **dict.fromkeys(["usec", "microsecond", "microseconds"], 1.0),
+    **dict.fromkeys(["ms", "msec", "millisecond", "milliseconds"], 1e3),
+    **dict.fromkeys(["s", "sec", "second", "seconds"], 1e6),
+}
+_NUMBER_AND_UNIT = re.compile(
+    r"\s*([-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)\s*([^\W\d]*)\s*"
+)
+_SHORTEST, _LONGEST = 1e-6, 1e12  # a picosecond, and eleven days
+_MOST_SHOWN = 40  # characters of a value that is no time
+
+
+class Timing(NamedTuple):
+    microseconds: float  # above zero
+    spread: float | None = None
+
+
+def timing_of(facts: Facts) -> Timing | None:
+    """None if no time was recorded, or if `fault_of` has something to say of it."""
+    if TIME not in facts.properties:
+        return None
+    time = _microseconds(facts, TIME)
+    if not _SHORTEST <= time <= _LONGEST:
+        return None
+    spread = _microseconds(facts, SPREAD)
+    return Timing(time, spread if 0 <= spread <= _LONGEST else None)
+
+
+def fault_of(facts: Facts) -> str:
+    """Why the recorded time cannot be used; empty if it can, or if there is none."""
+    if TIME not in facts.properties or timing_of(facts):
+        return ""
+    return f"its {TIME} is {_as_recorded(facts, TIME)}, which is no time above zero"
+
+
+def spread_fault_of(facts: Facts) -> str:
+    """Why the recorded spread is left out; empty if it is not."""
+    timing = timing_of(facts) if SPREAD in facts.properties else None
+    if not timing or timing.spread is not None:
+        return ""
+    return f"its {SPREAD} is {_as_recorded(facts, SPREAD)}, which is no time of zero or more"
+
+
+def in_words(microseconds: float) -> str:
+    """Such as "12.3 µs" or "1.5 s"."""
+    rounded = float(f"{microseconds:.3g}")
+    if rounded >= 1e6:
+        return f"{rounded / 1e6:g} s"
+    return f"{rounded / 1e3:g} ms" if rounded >= 1e3 else f"{rounded:g} µs"
+
+
+def _microseconds(facts: Facts, name: str) -> float:
+    """NaN for what is no time."""
+    match = _NUMBER_AND_UNIT.fullmatch(facts.properties.get(name, ""))
+    if not match:
+        return math.nan
+    return float(match[1]) * _MICROSECONDS_IN.get(match[2] or _unit(facts, name), math.nan)
+
+
+def _unit(facts: Facts, name: str) -> str:
+    return facts.scales[name].unit if name in facts.scales else ""
+
+
+def _as_recorded(facts: Facts, name: str) -> str:
+    return repr(f"{facts.properties[name][:_MOST_SHOWN]} {_unit(facts, name)}".strip())
