@@ -20,7 +20,19 @@ from kernelgrid.model.results import Result
 from kernelgrid.model.runs import NO_RUN
 from kernelgrid.model.words import State, Status
 
-_SCRIPTS = ("data.js", "view.js", "cases.js", "table.js", "overview.js", "main.js")
+# The scripts become one module, in this order, so each sees the names of all the others.
+_SCRIPTS = (
+    "data.js",
+    "view.js",
+    "url.js",
+    "compare.js",
+    "plot.js",
+    "cases.js",
+    "table.js",
+    "overview.js",
+    "main.js",
+)
+_STYLES = ("style.css",)
 # Characters of tracebacks and output: for bad results, and for the others.
 _ROOM_FOR_BAD, _ROOM_FOR_OTHERS = 24_000_000, 8_000_000
 _NO_ROOM = "Left out, to keep this page small. It is in junit.xml."
@@ -35,7 +47,9 @@ def render(report: Report) -> str:
     data = json.dumps(_data(report), separators=(",", ":"), allow_nan=False)
     text = (page / "index.html").read_text("utf-8")
     text = text.replace("{{hash}}", digest).replace("{{script}}", script)
-    text = text.replace("{{style}}", (page / "style.css").read_text("utf-8"))
+    text = text.replace(
+        "{{style}}", "\n".join((page / name).read_text("utf-8") for name in _STYLES)
+    )
     return text.replace("{{data}}", data.replace("<", "\\u003c"))  # so no text can end the element
 
 

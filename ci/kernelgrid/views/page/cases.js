@@ -31,6 +31,7 @@ function showCase(column, test) {
     ...part("Message", text(note.message)),
     ...part("Attempts", attempts(note)),
     ...part("Run it again", copyable(commandOf(column, test))),
+    ...part("History", historyPlot(column, test)),
     ...part("Where the error lies", errorMap(note.errorMap)),
     ...part("Figures", figures(column, test)),
     ...part("Details", text(note.details !== note.message && note.details)),

@@ -31,7 +31,8 @@ if (!data.hasBaseline) {
 }
 filters.oninput = writeUrl;
 filters.onsubmit = (event) => event.preventDefault();
-window.onhashchange = readUrl;
+onUrlChange(readUrl);
+filters.after(comparisonPicker() ?? "");
 const sizes = new ResizeObserver(() => requestAnimationFrame(fitScroller));
 for (const id of ["matrix", "filters"]) sizes.observe(byId(id));
 byId("matrix").onkeydown = moveFocus;

@@ -1,0 +1,5 @@
+// A case's history, as a small plot.
+
+function historyPlot(column, test) {
+  return null;
+}
