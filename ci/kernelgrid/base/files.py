@@ -29,7 +29,7 @@ def writing(path: Path) -> Iterator[None]:
         raise WriteError(path, error) from None
 
 
-def write_all(files: Mapping[Path, Iterable[str]]) -> None:
+def write_all(files: Mapping[Path, Iterable[str] | bytes]) -> None:
     """Replace no file until every one has been written out in full. A text may come in pieces."""
     ours = secrets.token_hex(4)  # a process on another machine may have the same pid
     drafts = {path: path.with_name(f".{path.name}.{ours}.tmp") for path in files}
@@ -37,6 +37,9 @@ def write_all(files: Mapping[Path, Iterable[str]]) -> None:
         for path, text in files.items():
             with writing(path):
                 path.parent.mkdir(parents=True, exist_ok=True)
+                if isinstance(text, bytes):
+                    drafts[path].write_bytes(text)
+                    continue
                 with drafts[path].open(
                     "w", encoding="utf-8", errors="backslashreplace", newline=""
                 ) as file:

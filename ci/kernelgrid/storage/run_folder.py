@@ -19,7 +19,7 @@ from kernelgrid.model.runs import Run
 from kernelgrid.model.shards import Shard
 from kernelgrid.model.words import State
 from kernelgrid.protocol.ledger import RunLedger
-from kernelgrid.storage import journal_folder, own_files
+from kernelgrid.storage import history_folder, journal_folder, own_files
 from kernelgrid.storage.carry_over import as_partial_if_outlasted, outlasting
 from kernelgrid.storage.junit_reader import read_file
 from kernelgrid.storage.junit_writer import document, suite_names
@@ -134,6 +134,7 @@ class RunFolder:
             for path in {*series, *obsolete, self._place(STATE_SUITE, shard)}.difference(files):
                 if own_files.is_ours(path):  # still: a test may have written there meanwhile
                     path.unlink()
+        history_folder.add(self.path.parent, record)
         journal_folder.remove(journals, ledger.opened)
         return record
 

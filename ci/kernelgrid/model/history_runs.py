@@ -1,0 +1,145 @@
+"""What history keeps of one run: a letter and a few numbers for each test, held by column."""
+
+from __future__ import annotations
+
+import functools
+import math
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from kernelgrid.model.facts import BUDGET
+from kernelgrid.model.results import Record, Result, each_result
+from kernelgrid.model.runs import Run
+from kernelgrid.model.words import Evidence, Status
+
+TestKey = tuple[str, str]  # the suite, and the test's id
+
+# Files hold these letters, so none may ever change its meaning.
+STATUSES = {
+    "C": Status.CRASHED,
+    "T": Status.TIMEOUT,
+    "E": Status.ERROR,
+    "F": Status.FAILED,
+    "X": Status.XPASSED,
+    "M": Status.MISSING,
+    "k": Status.FLAKY,
+    "p": Status.PASSED,
+    "x": Status.XFAILED,
+    "s": Status.SKIPPED,
+    "u": Status.UNSUPPORTED,
+}
+EVIDENCES = {
+    "d": Evidence.DEVICE,
+    "s": Evidence.SIMULATOR,
+    "c": Evidence.COMPILE_ONLY,
+    "h": Evidence.HOST,
+    "u": Evidence.UNVERIFIED,
+}
+STATUS_LETTERS = {status: letter for letter, status in STATUSES.items()}
+EVIDENCE_LETTERS = {evidence: letter for letter, evidence in EVIDENCES.items()}
+NOT_IN_RUN = "."  # in place of a letter. In place of a number there is NaN
+NUMBERS = ("seconds", "budget", "microseconds", "spread")
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """One test in one kept run."""
+
+    run: Run
+    status: Status
+    listed_status: Status | None = None  # what it had before an entry of expected.toml applied
+    evidence: Evidence = Evidence.UNVERIFIED
+    seconds: float = 0.0
+    budget: float | None = None  # the share of its error budget that it used
+    microseconds: float | None = None
+    spread: float | None = None  # of the timing
+    passes: int = 0  # among its attempts
+    failures: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Tests:
+    """The tests of a run, sorted. Runs that have the same tests can share one of these."""
+
+    keys: tuple[TestKey, ...]
+
+    @functools.cached_property
+    def places(self) -> dict[TestKey, int]:
+        return {key: place for place, key in enumerate(self.keys)}
+
+
+@dataclass(frozen=True, eq=False)
+class KeptRun:
+    """Each string and array has an item for each of `tests`."""
+
+    run: Run
+    tests: Tests
+    statuses: str
+    evidence: str
+    numbers: Mapping[str, array[float]]  # those of NUMBERS that any test has, in 32 bits
+    listed: Mapping[int, Status]  # by place, for the tests that expected.toml lists
+    attempts: Mapping[int, tuple[int, int]]  # passes and failures, where there was more than one
+
+    @classmethod
+    def of(cls, record: Record) -> KeptRun:
+        found = {(suite, test): result for suite, test, result in each_result(record.suites)}
+        tests = Tests(tuple(sorted(found)))
+        results = [found[key] for key in tests.keys]
+        columns = zip(NUMBERS, zip(*map(_numbers_of, results), strict=True), strict=False)
+        return cls(
+            record.run,
+            tests,
+            "".join(STATUS_LETTERS[result.status] for result in results),
+            "".join(EVIDENCE_LETTERS[result.evidence] for result in results),
+            {name: array("f", one) for name, one in columns if not all(map(math.isnan, one))},
+            {place: one.listed_status for place, one in enumerate(results) if one.listed_status},
+            {
+                place: _count([attempt.status for attempt in result.attempts])
+                for place, result in enumerate(results)
+                if result.attempts
+            },
+        )
+
+    def point(self, key: TestKey) -> Point | None:
+        place = self.tests.places.get(key)
+        if place is None:
+            return None
+        status, listed = STATUSES[self.statuses[place]], self.listed.get(place)
+        seconds, budget, microseconds, spread = (
+            _rounded(self.numbers[name][place]) if name in self.numbers else None
+            for name in NUMBERS
+        )
+        passes, failures = self.attempts.get(place) or _count([listed or status])
+        return Point(
+            self.run,
+            status,
+            listed,
+            EVIDENCES[self.evidence[place]],
+            seconds or 0.0,
+            budget,
+            microseconds,
+            spread,
+            passes,
+            failures,
+        )
+
+
+def _numbers_of(result: Result) -> Iterable[float]:
+    """In the order of NUMBERS."""
+    figures = map(result.facts.figure, (BUDGET, "microseconds", "microseconds_spread"))
+    return result.seconds, *(figure.value if figure else math.nan for figure in figures)
+
+
+def _count(statuses: Sequence[Status]) -> tuple[int, int]:
+    """Passes and failures, whatever was expected. A flaky outcome stands for one of each."""
+    passes = sum(status.is_good or status is Status.XPASSED for status in statuses)
+    failures = sum(
+        status.has_run and status not in (Status.PASSED, Status.XPASSED) for status in statuses
+    )
+    return passes, failures
+
+
+def _rounded(number: float) -> float | None:
+    """To the digits that 32 bits can hold, so that 0.43 comes back as 0.43."""
+    return float(f"{number:.6g}") if math.isfinite(number) else None

@@ -1,0 +1,136 @@
+"""One kept run as a file: two lines of JSON and then its numbers, all gzipped."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import struct
+import zlib
+from array import array
+from collections import defaultdict
+
+from pydantic import TypeAdapter
+from typing_extensions import TypedDict
+
+from kernelgrid.base.plain_data import to_plain
+from kernelgrid.model.history_runs import EVIDENCES, NUMBERS, STATUSES, KeptRun, Tests
+from kernelgrid.model.runs import Run
+from kernelgrid.model.words import Status
+
+FORMAT = 1
+ENDING = ".run.gz"
+
+_MARK = re.compile(rb'\{"kernelgrid-history":([0-9]{1,9})[,}]')
+_GZIP = 31  # zlib's name for that wrapping
+_MOST_BYTES = 1 << 28  # unpacked
+_WIDTH = 4  # bytes to a number
+
+
+class Unreadable(Exception):
+    """The message says why, as the end of a sentence."""
+
+
+class _Heading(TypedDict):
+    run: Run
+    statuses: str
+    evidence: str
+    listed: dict[int, Status]
+    attempts: dict[int, tuple[int, int]]
+    numbers: list[str]
+
+
+def encode(kept: KeptRun) -> tuple[str, bytes]:
+    """The file's name and content. Two files have one name only if they say the same."""
+    heading = {
+        "kernelgrid-history": FORMAT,
+        "run": kept.run,
+        "statuses": kept.statuses,
+        "evidence": kept.evidence,
+        "listed": kept.listed,
+        "attempts": kept.attempts,
+        "numbers": list(kept.numbers),
+    }
+    tests = defaultdict(list)
+    for suite, test in kept.tests.keys:
+        tests[suite].append(test)
+    lines = (json.dumps(one, default=to_plain, separators=(",", ":")) for one in (heading, tests))
+    content = b"\n".join([*map(str.encode, lines), b"".join(map(_packed, kept.numbers.values()))])
+    packer = zlib.compressobj(wbits=_GZIP)
+    return _name(kept.run, content), packer.compress(content) + packer.flush()
+
+
+def _name(run: Run, content: bytes) -> str:
+    env = re.sub(r"[^A-Za-z0-9._+-]+", "-", run.env)[:100].lstrip(".-")
+    time = re.sub(r"[^0-9T]", "", run.started)[:15]
+    return f"{env}{run.shard.suffix}-{time}-{hashlib.sha256(content).hexdigest()[:16]}{ENDING}"
+
+
+def _packed(numbers: array[float]) -> bytes:
+    """All first bytes, then all second ones and so on, since like bytes compress better."""
+    data = struct.pack(f"<{len(numbers)}f", *numbers)
+    return b"".join(data[start::_WIDTH] for start in range(_WIDTH))
+
+
+def _unpacked(planes: bytes) -> array[float]:
+    count, data = len(planes) // _WIDTH, bytearray(len(planes))
+    for start in range(_WIDTH):
+        data[start::_WIDTH] = planes[start * count : (start + 1) * count]
+    return array("f", data)
+
+
+class Reader:
+    """Most runs have the same tests as others, so it reads each list of them once."""
+
+    def __init__(self) -> None:
+        self._heading = TypeAdapter(_Heading)
+        self._tests: dict[bytes, Tests] = {}
+
+    def decode(self, data: bytes) -> KeptRun:
+        """Raises Unreadable."""
+        unpacker = zlib.decompressobj(_GZIP)
+        try:
+            content = unpacker.decompress(data, _MOST_BYTES)
+        except zlib.error:
+            raise Unreadable("it is damaged, or is not gzipped") from None
+        if not unpacker.eof:
+            raise Unreadable("it is cut short")
+        mark = _MARK.match(content)
+        if not mark:
+            raise Unreadable("it is not a run of kernelgrid's")
+        if int(mark[1]) > FORMAT:
+            raise Unreadable(f"it has format {int(mark[1])}, which needs a newer kernelgrid")
+        try:
+            return self._parse(content)
+        except (ValueError, TypeError, AttributeError, RecursionError):
+            raise Unreadable("its content is damaged") from None
+
+    def _parse(self, content: bytes) -> KeptRun:
+        first, second, rest = content.split(b"\n", 2)
+        heading = self._heading.validate_python(json.loads(first))
+        tests = self._tests.get(second) or self._tests.setdefault(second, _tests_in(second))
+        count, size = len(tests.keys), len(tests.keys) * _WIDTH
+        statuses, evidence, names = heading["statuses"], heading["evidence"], heading["numbers"]
+        if (
+            (len(statuses), len(evidence), len(rest)) != (count, count, size * len(names))
+            or statuses.encode().translate(None, "".join(STATUSES).encode())
+            or evidence.encode().translate(None, "".join(EVIDENCES).encode())
+            or not all(0 <= place < count for place in (*heading["listed"], *heading["attempts"]))
+            or not 1 <= heading["run"].shard.number <= heading["run"].shard.count
+        ):
+            raise ValueError("its parts disagree")
+        numbers = {
+            name: _unpacked(rest[place * size : (place + 1) * size])
+            for place, name in enumerate(names)
+            if name in NUMBERS
+        }
+        return KeptRun(
+            heading["run"], tests, statuses, evidence, numbers, heading["listed"], heading["attempts"]
+        )
+
+
+def _tests_in(line: bytes) -> Tests:
+    suites = json.loads(line)
+    if not all(isinstance(test, str) for tests in suites.values() for test in tests):
+        raise ValueError("an id is no text")
+    return Tests(tuple([(suite, test) for suite, tests in suites.items() for test in tests]))
