@@ -11,6 +11,7 @@ from kernelgrid.matrix.causes import Cause, group
 from kernelgrid.matrix.changes import Change, ChangeKind, along_versions
 from kernelgrid.matrix.matrix import Finding, Matrix
 from kernelgrid.model.facts import NAMED_SCALES
+from kernelgrid.model.history import History
 from kernelgrid.model.test_ids import full_name
 from kernelgrid.model.weakness import Fault, faults_passed, join_faults
 
@@ -23,6 +24,7 @@ class Report:
     since_baseline: list[Change] | None = None
     problems: list[str] = field(default_factory=list)  # with environments that had to run
     planned: list[str] | None = None  # the environments that were to run, if a plan says so
+    history: History = field(default_factory=History)
 
     @functools.cached_property
     def causes(self) -> list[Cause]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from kernelgrid.model.facts import BUDGET
 from kernelgrid.model.results import Record, Result, each_result
 from kernelgrid.model.runs import Run
+from kernelgrid.model.timing import timing_of
 from kernelgrid.model.words import Evidence, Status
 
 TestKey = tuple[str, str]  # the suite, and the test's id
@@ -29,7 +30,9 @@ STATUSES = {
     "s": Status.SKIPPED,
     "u": Status.UNSUPPORTED,
 }
+PROVEN = "D"  # a device that the test was seen to use
 EVIDENCES = {
+    PROVEN: Evidence.DEVICE,
     "d": Evidence.DEVICE,
     "s": Evidence.SIMULATOR,
     "c": Evidence.COMPILE_ONLY,
@@ -37,7 +40,7 @@ EVIDENCES = {
     "u": Evidence.UNVERIFIED,
 }
 STATUS_LETTERS = {status: letter for letter, status in STATUSES.items()}
-EVIDENCE_LETTERS = {evidence: letter for letter, evidence in EVIDENCES.items()}
+_EVIDENCE_LETTERS = {one: letter for letter, one in EVIDENCES.items() if letter != PROVEN}
 NOT_IN_RUN = "."  # in place of a letter. In place of a number there is NaN
 NUMBERS = ("seconds", "budget", "microseconds", "spread")
 
@@ -91,7 +94,7 @@ class KeptRun:
             record.run,
             tests,
             "".join(STATUS_LETTERS[result.status] for result in results),
-            "".join(EVIDENCE_LETTERS[result.evidence] for result in results),
+            "".join(map(_evidence_letter, results)),
             {name: array("f", one) for name, one in columns if not all(map(math.isnan, one))},
             {place: one.listed_status for place, one in enumerate(results) if one.listed_status},
             {
@@ -125,10 +128,20 @@ class KeptRun:
         )
 
 
+def _evidence_letter(result: Result) -> str:
+    is_proven = result.evidence is Evidence.DEVICE and result.facts.proof
+    return PROVEN if is_proven else _EVIDENCE_LETTERS[result.evidence]
+
+
 def _numbers_of(result: Result) -> Iterable[float]:
     """In the order of NUMBERS."""
-    figures = map(result.facts.figure, (BUDGET, "microseconds", "microseconds_spread"))
-    return result.seconds, *(figure.value if figure else math.nan for figure in figures)
+    budget, timing = result.facts.figure(BUDGET), timing_of(result.facts)
+    return (
+        result.seconds,
+        budget.value if budget else math.nan,
+        timing.microseconds if timing else math.nan,
+        timing.spread if timing and timing.spread is not None else math.nan,
+    )
 
 
 def _count(statuses: Sequence[Status]) -> tuple[int, int]:

@@ -125,7 +125,13 @@ class Reader:
             if name in NUMBERS
         }
         return KeptRun(
-            heading["run"], tests, statuses, evidence, numbers, heading["listed"], heading["attempts"]
+            heading["run"],
+            tests,
+            statuses,
+            evidence,
+            numbers,
+            heading["listed"],
+            heading["attempts"],
         )
 
 
