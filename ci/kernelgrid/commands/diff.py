@@ -12,6 +12,7 @@ from kernelgrid.commands.project_option import add_config_option, optional_proje
 from kernelgrid.matrix import changes, news
 from kernelgrid.matrix.changes import ChangeKind
 from kernelgrid.matrix.matrix import Matrix
+from kernelgrid.matrix.turns import along_versions
 from kernelgrid.storage import matrix_json
 from kernelgrid.storage.own_files import place_for
 from kernelgrid.views import github
@@ -36,7 +37,7 @@ def main(args: argparse.Namespace) -> Exit:
 
     turning = (ChangeKind.REGRESSION, ChangeKind.FIX)
     changed = {(change.suite, change.test) for change in found if change.kind in turning}
-    turns = [turn for turn in changes.along_versions(matrix) if (turn.suite, turn.test) in changed]
+    turns = [turn for turn in along_versions(matrix) if (turn.suite, turn.test) in changed]
     with github.commands_off():
         show_news(news.describe(found, turns), sys.maxsize)
     if not found:

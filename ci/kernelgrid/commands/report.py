@@ -14,11 +14,12 @@ from kernelgrid.base.files import write_all
 from kernelgrid.commands.project_option import add_config_option, optional_project, reports_folder
 from kernelgrid.commands.publishing import publish
 from kernelgrid.matrix import changes
-from kernelgrid.matrix.gate import judge_report, unmet_requirements, unmet_wishes
+from kernelgrid.matrix.gate import judge_report
 from kernelgrid.matrix.last_results import not_selected, with_last_results
 from kernelgrid.matrix.matrix import Matrix
 from kernelgrid.matrix.merge import in_order
 from kernelgrid.matrix.report import Report
+from kernelgrid.matrix.requirements import unmet_wishes
 from kernelgrid.model.column import Column, absent_column
 from kernelgrid.model.test_ids import SHARDS_SUITE
 from kernelgrid.running.request import new_run_id
@@ -65,7 +66,7 @@ def main(args: argparse.Namespace) -> Exit:
     required = [name for name in (*(planned or ()), *args.require) if name not in wished]
     matrix = replace(matrix, notes=[*matrix.notes, *unmet_wishes(matrix, wished)])
     since_baseline = changes.compare(baseline, matrix, planned) if baseline else None
-    report = Report(matrix, since_baseline, list(unmet_requirements(matrix, required)), planned)
+    report = Report(matrix, since_baseline, required, planned)
     publish(report, out)
     if args.plan:
         _write_next_baseline(matrix, baseline or Matrix({}), out / "baseline.json")

@@ -1,13 +1,11 @@
-"""What differs between two matrices, two columns, or one version and the next."""
+"""What differs between two matrices or two columns."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from kernelgrid.matrix.axes import Axis, version_axes
-from kernelgrid.matrix.matrix import Matrix
+from kernelgrid.matrix.matrix import Matrix, Place
 from kernelgrid.model.column import Column, absent_column
 from kernelgrid.model.facts import BUDGET, Better, Figure
 from kernelgrid.model.results import Result
@@ -35,8 +33,25 @@ class Change:
     test: str
     how: str  # such as "passed -> failed"
 
+    @property
+    def place(self) -> Place:
+        return Place(self.env, self.suite, self.test)
 
-def compare(old: Matrix, new: Matrix, envs: Iterable[str] | None = None) -> list[Change]:
+
+@dataclass(frozen=True)
+class Rules:
+    """What counts as a regression, besides a test that no longer passes."""
+
+    max_slowdown: float | None = None  # 0.1 is 10%
+    allow_removed: bool = False  # a test that has left the source is none
+
+
+DEFAULT_RULES = Rules()
+
+
+def compare(
+    old: Matrix, new: Matrix, envs: Iterable[str] | None = None, rules: Rules = DEFAULT_RULES
+) -> list[Change]:
     """Each column with its namesake; all of them, unless `envs` says which."""
     return [
         change
@@ -44,18 +59,19 @@ def compare(old: Matrix, new: Matrix, envs: Iterable[str] | None = None) -> list
         for change in compare_columns(
             old.columns.get(name) or absent_column(name),
             new.columns.get(name) or absent_column(name),
+            rules,
         )
     ]
 
 
-def compare_columns(old: Column, new: Column) -> Iterator[Change]:
+def compare_columns(old: Column, new: Column, rules: Rules = DEFAULT_RULES) -> Iterator[Change]:
     for suite, test, after in new.results():
         if after.is_not_selected:
             continue
         before = old.result(suite, test)
         if before is None:
             yield Change(ChangeKind.NEW, new.name, suite, test, str(after.status))
-        elif kind := _classify(before, after):
+        elif kind := classify(before.status, after.status):
             yield Change(kind, new.name, suite, test, f"{before.status} -> {after.status}")
         elif loss := _lost_standing(old, new, suite, before, after):
             yield Change(ChangeKind.REGRESSION, new.name, suite, test, loss)
@@ -68,27 +84,29 @@ def compare_columns(old: Column, new: Column) -> Iterator[Change]:
             yield Change(kind, new.name, suite, test, f"{before.status} -> {fate}")
 
 
-def _classify(before: Result, after: Result) -> ChangeKind | None:
+def classify(before: Status, after: Status) -> ChangeKind | None:
     """A regression, a fix or neither."""
-    if before.status is after.status:
+    if before is after:
         return None
     if _works(before) != _works(after):
         return ChangeKind.FIX if _works(after) else ChangeKind.REGRESSION
-    has_turned_bad = after.status.is_bad and not before.status.is_bad
+    has_turned_bad = after.is_bad and not before.is_bad
     return ChangeKind.REGRESSION if has_turned_bad and not _works(after) else None
 
 
-def _works(result: Result) -> bool:
+def _works(status: Status) -> bool:
     """An unexpected pass is bad for a run, but the kernel works."""
-    return result.status.is_good or result.status is Status.XPASSED
+    return status.is_good or status is Status.XPASSED
 
 
 def _lost_standing(old: Column, new: Column, suite: str, before: Result, after: Result) -> str:
     """How a pass has come to be worth less, if it has."""
-    if old.name != new.name or not after.status.is_good:
+    if not after.status.is_good:
         return ""
     if new.was_prevented(suite, after) and not before.is_outdated:
         return f"{before.status} -> {'not run' if new.state is State.RAN else new.state}"
+    if old.name != new.name:
+        return ""
     was, now = old.evidence_of(before), new.evidence_of(after)
     if was is Evidence.DEVICE and now is not Evidence.DEVICE and before.facts.proof:
         return f"evidence {was} -> {now}"
@@ -121,33 +139,3 @@ def _figure_change(was: float, now: Figure) -> Iterator[str]:
         word = "better" if is_better else "worse"
         values = f"{was:g} -> {now.value:g} {now.unit}".rstrip()
         yield f"{now.name} {word if now.better else 'changed'} ({values})"
-
-
-def along_versions(matrix: Matrix) -> list[Change]:
-    """Each version in which a test broke or was mended.
-
-    Where the source differed too, the version is not to blame, and the change is only `marked`.
-    """
-    axes = version_axes(matrix.reported)
-    return list(dict.fromkeys(turn for axis in axes for turn in _turns(axis)))
-
-
-def _turns(axis: Axis) -> Iterator[Change]:
-    latest: dict[str, dict[str, tuple[str, Result]]] = defaultdict(dict)
-    for version, column in axis.columns.items():
-        for suite, test, result in column.results():
-            if result.is_not_selected or result.status in (Status.SKIPPED, Status.MISSING):
-                continue  # it says nothing of this version
-            older, before = latest[suite].get(test, (version, result))
-            latest[suite][test] = version, result
-            kind = _classify(before, result)
-            if not kind:
-                continue
-            how = f"{before.status} -> {result.status}"
-            if axis.label:
-                how += f" ({axis.label} {older} -> {version})"
-            if before.run.source != result.run.source:
-                kind = ChangeKind.MARKED
-                sources = f"{before.run.source_name} -> {result.run.source_name}"
-                how += f", but the source differs too ({sources})"
-            yield Change(kind, column.name, suite, test, how)

@@ -17,6 +17,14 @@ from kernelgrid.model.test_ids import ARGUMENTS, ONLY_OPTION, SHARDS_SUITE, full
 from kernelgrid.model.words import State, Status
 
 
+class Place(NamedTuple):
+    """One test in one column, which need not have a result for it."""
+
+    env: str
+    suite: str
+    test: str
+
+
 class Finding(NamedTuple):
     """A result, and where it lies."""
 
@@ -28,6 +36,10 @@ class Finding(NamedTuple):
     @property
     def name(self) -> str:
         return full_name(self.suite, self.test)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.column.name, self.suite, self.test)
 
     @property
     def rerun(self) -> str:

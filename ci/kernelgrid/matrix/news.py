@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kernelgrid.matrix.changes import Change, ChangeKind
+from kernelgrid.matrix.turns import Turn
 from kernelgrid.model.test_ids import full_name, row_name
 
 _HEADINGS = {
@@ -32,7 +33,7 @@ class Section:
         return f"{self.title} ({self.count})"
 
 
-def describe(changes: list[Change], turns: list[Change]) -> list[Section]:
+def describe(changes: list[Change], turns: list[Turn]) -> list[Section]:
     """`changes` are those since a baseline, and `turns` those from version to version."""
     sections = []
     for kind, title in _HEADINGS.items():
@@ -48,7 +49,7 @@ def describe(changes: list[Change], turns: list[Change]) -> list[Section]:
     return [section for section in sections if section.lines]
 
 
-def _folded(changes: list[Change]) -> Iterator[tuple[Change, str]]:
+def _folded(changes: Sequence[Change]) -> Iterator[tuple[Change, str]]:
     """Each change with its test's name, except that many like it in one row share a line."""
     rows: dict[tuple[str, ...], list[Change]] = defaultdict(list)
     for change in changes:

@@ -8,8 +8,13 @@ from dataclasses import dataclass, field
 from kernelgrid.base.wording import abbreviate
 from kernelgrid.matrix import news
 from kernelgrid.matrix.causes import Cause, group
-from kernelgrid.matrix.changes import Change, ChangeKind, along_versions
+from kernelgrid.matrix.changes import Change, ChangeKind
+from kernelgrid.matrix.headline import Headline
 from kernelgrid.matrix.matrix import Finding, Matrix
+from kernelgrid.matrix.points import headline_of
+from kernelgrid.matrix.remarks import Remark
+from kernelgrid.matrix.requirements import unmet_requirements
+from kernelgrid.matrix.turns import Turn, along_versions
 from kernelgrid.model.facts import NAMED_SCALES
 from kernelgrid.model.history import History
 from kernelgrid.model.test_ids import full_name
@@ -22,9 +27,31 @@ _EnvsByFaults = dict[tuple[Fault, ...], list[str]]
 class Report:
     matrix: Matrix
     since_baseline: list[Change] | None = None
-    problems: list[str] = field(default_factory=list)  # with environments that had to run
+    required: list[str] = field(default_factory=list)  # the environments that had to run
     planned: list[str] | None = None  # the environments that were to run, if a plan says so
     history: History = field(default_factory=History)
+
+    @functools.cached_property
+    def headline(self) -> Headline:
+        return headline_of(self)
+
+    @functools.cached_property
+    def unmet(self) -> dict[str, str]:
+        """What is wrong with each environment that had to run."""
+        return unmet_requirements(self.matrix, self.required)
+
+    @property
+    def problems(self) -> list[str]:
+        return list(self.unmet.values())
+
+    @functools.cached_property
+    def turns(self) -> list[Turn]:
+        """What broke or was mended from one version to the next."""
+        return along_versions(self.matrix)
+
+    @functools.cached_property
+    def remarks(self) -> list[Remark]:
+        return []
 
     @functools.cached_property
     def causes(self) -> list[Cause]:
@@ -37,7 +64,7 @@ class Report:
     @functools.cached_property
     def news(self) -> list[news.Section]:
         """What differs from the baseline, and between versions."""
-        return news.describe(self.since_baseline or [], along_versions(self.matrix))
+        return news.describe(self.since_baseline or [], self.turns)
 
     @property
     def regressions(self) -> int:

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from kernelgrid.base.wording import join_distinct
 from kernelgrid.model.results import Result, Suites, each_result
 from kernelgrid.model.runs import Run, full_set, latest_of_each_shard
-from kernelgrid.model.test_ids import SHARDS_SUITE, WHOLE_SUITE
+from kernelgrid.model.test_ids import SHARDS_SUITE, WHOLE_SUITE, row_name
 from kernelgrid.model.words import Evidence, State
 
+_JOINT = re.compile(r"::|[/.]")
 _BEST_FIRST = (
     Evidence.DEVICE,
     Evidence.UNVERIFIED,
@@ -124,6 +125,15 @@ class Column:
         if fault and fault.status.is_bad and fault.run.started > result.run.started:
             return True
         return self.state is not State.RAN
+
+    def obstacle(self, suite: str, test: str) -> tuple[str, Result] | None:
+        """The class, file, folder or suite round a test that failed or skipped itself, if any."""
+        ends = [joint.start() for joint in _JOINT.finditer(row_name(test))]
+        for place in (*(test[:end] for end in reversed(ends)), WHOLE_SUITE):
+            result = self.result(suite, place)
+            if result and (result.status.is_bad or not result.status.has_run):
+                return place, result
+        return None
 
     def result(self, suite: str, test: str) -> Result | None:
         return self.suites[suite].get(test) if suite in self.suites else None

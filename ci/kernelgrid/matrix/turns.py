@@ -1,0 +1,125 @@
+"""Finds the version in which a test broke or was mended.
+
+Each version is compared with the one before it as `kernelgrid diff` would, except that a test is
+not lost merely since nobody ran it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from kernelgrid.matrix.axes import Axis, version_axes
+from kernelgrid.matrix.changes import Change, ChangeKind, classify
+from kernelgrid.matrix.matrix import Matrix
+from kernelgrid.matrix.reasons import reason_of
+from kernelgrid.model.column import Column
+from kernelgrid.model.results import Result
+from kernelgrid.model.runs import Run
+from kernelgrid.model.test_ids import SHARDS_SUITE, WHOLE_SUITE
+from kernelgrid.model.words import State, Status
+
+
+@dataclass(frozen=True, slots=True)
+class Turn(Change):
+    """Where the source differed too, the version may not be to blame, and its kind is `marked`."""
+
+    older: str  # the column that it is compared with
+    is_loss: bool  # it passed there, and does not here
+    is_known: bool  # here it is a known failure
+    why: str  # it did not run here, where that is recorded
+
+
+class _Outcome(NamedTuple):
+    """What one version says of a test."""
+
+    version: str
+    run: Run
+    status: Status | None  # None: the test is lost
+    words: str
+    why: str = ""
+
+
+def along_versions(matrix: Matrix) -> list[Turn]:
+    axes = version_axes(matrix.reported)
+    return list(dict.fromkeys(turn for axis in axes for turn in _turns(axis)))
+
+
+def _turns(axis: Axis) -> Iterator[Turn]:
+    latest: dict[str, dict[str, _Outcome]] = defaultdict(dict)
+    for version, column in axis.columns.items():
+        for suite in {**column.suites, **latest}:
+            if suite == SHARDS_SUITE or column.leaves_out(suite):
+                continue
+            earlier = latest[suite]
+            for test in {**column.suites.get(suite, {}), **earlier}:
+                before, after = earlier.get(test), _outcome(version, column, suite, test)
+                if after is None:
+                    continue
+                if before and (kind := _kind(before, after)):
+                    yield _turn(axis, kind, suite, test, before, after)
+                elif after.status is None:
+                    continue  # there was no pass to lose
+                earlier[test] = after
+
+
+def _outcome(version: str, column: Column, suite: str, test: str) -> _Outcome | None:
+    """None, if the column says nothing of the test."""
+    last, result = column.last_run, column.result(suite, test)
+    if column.state is State.INSTALL_FAILED:
+        return _Outcome(version, last, None, column.state, reason_of(column.reason))
+    if result and not (result.is_outdated and column.was_prevented(suite, result)):
+        if result.status is Status.MISSING and column.state is State.INTERRUPTED:
+            return None
+        why = "" if result.status.has_run else reason_of(result.message)
+        return _Outcome(version, result.run, result.status, result.status, why)
+    if not column.state.has_started:
+        return None
+    words = "not run" if result else State.ABSENT
+    if obstacle := column.obstacle(suite, test):
+        return _Outcome(version, obstacle[1].run, None, words, _why(*obstacle))
+    if result or not column.is_complete:
+        return None
+    if last.id and suite not in column.suites:
+        return None  # matrix.toml does not give it that suite
+    return _Outcome(version, last, None, words)
+
+
+def _why(place: str, result: Result) -> str:
+    name = "the suite" if place == WHOLE_SUITE else place
+    return ": ".join(filter(None, [f"{name}, {result.status}", reason_of(result.message)]))
+
+
+def _kind(before: _Outcome, after: _Outcome) -> ChangeKind | None:
+    if before.status is None:  # it passed in a version before that one
+        if after.status is None or not (after.status.is_good or after.status.is_bad):
+            return None
+        return classify(Status.SKIPPED, after.status)
+    if after.status is None:
+        return ChangeKind.REGRESSION if before.status.is_good else None
+    return classify(before.status, after.status)
+
+
+def _turn(
+    axis: Axis, kind: ChangeKind, suite: str, test: str, before: _Outcome, after: _Outcome
+) -> Turn:
+    is_loss = kind is ChangeKind.REGRESSION and bool(before.status and before.status.is_good)
+    how = f"{before.words} -> {after.words}"
+    if axis.label:
+        how += f" ({axis.label} {before.version} -> {after.version})"
+    if before.run.source != after.run.source:
+        kind = ChangeKind.MARKED
+        how += f", but the source differs too ({before.run.source_name} -> {after.run.source_name})"
+    return Turn(
+        kind,
+        axis.columns[after.version].name,
+        suite,
+        test,
+        how,
+        older=axis.columns[before.version].name,
+        is_loss=is_loss,
+        is_known=after.status is Status.XFAILED,
+        why=after.why,
+    )
