@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kernelgrid.matrix.matrix import Matrix, Place
 from kernelgrid.model.column import Column, absent_column
 from kernelgrid.model.facts import BUDGET, Better, Figure
+from kernelgrid.model.history import History
 from kernelgrid.model.results import Result
 from kernelgrid.model.words import Evidence, State, Status, Word
 
@@ -44,6 +45,7 @@ class Rules:
 
     max_slowdown: float | None = None  # 0.1 is 10%
     allow_removed: bool = False  # a test that has left the source is none
+    history: History = field(default_factory=History)  # which knows how noisy a timing is
 
 
 DEFAULT_RULES = Rules()

@@ -119,7 +119,7 @@ def test_text_stays_text(show):
 
 
 def test_the_headline_says_why_the_gate_failed(show):
-    page = show(Report(matrix(column("cpu", {"t": "passed"})), problems=["gpu is required"]))
+    page = show(Report(matrix(column("cpu", {"t": "passed"})), required=["gpu"]))
     expect(page.locator("#verdict")).to_contain_text("✗ 1 required environment")
     expect(page.get_by_text("gpu is required")).to_be_visible()
 

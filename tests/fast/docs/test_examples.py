@@ -7,7 +7,7 @@ import pytest
 from kernelgrid.commands.plan import plan
 from kernelgrid.config import project as config
 from kernelgrid.config.selection import Occasion
-from kernelgrid.matrix.changes import along_versions
+from kernelgrid.matrix.turns import along_versions
 from support.records import column, matrix
 from support.scratch import REPOSITORY
 

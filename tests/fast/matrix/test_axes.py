@@ -5,9 +5,9 @@ import itertools
 import pytest
 
 from kernelgrid.junit.properties import Heading, decode_heading, encode_heading
-from kernelgrid.matrix.changes import along_versions
 from kernelgrid.matrix.merge import column_of
 from kernelgrid.matrix.news import describe
+from kernelgrid.matrix.turns import along_versions
 from support.records import column, foreign, matrix
 
 
@@ -52,9 +52,11 @@ def test_columns_that_differ_in_two_axes_blame_neither():
 
 
 def test_the_last_version_with_a_verdict_is_named():
-    history = {"1": "passed", "2": "skipped", "4": "failed"}
+    history = {"1": "passed", "4": "failed"}
     columns = [declared("s{sdk}-p{py}", one, sdk=sdk, py="3") for sdk, one in history.items()]
-    assert lines(*columns) == ["broke in s4-p3: passed -> failed (sdk 1 -> 4)"]
+    assert lines(*columns, column("s2-p3", {}, state="no-device")) == [
+        "broke in s4-p3: passed -> failed (sdk 1 -> 4)"
+    ]
 
 
 @pytest.mark.parametrize(

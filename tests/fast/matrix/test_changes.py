@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from kernelgrid.matrix.changes import along_versions, compare
+from kernelgrid.matrix.changes import compare
 from kernelgrid.matrix.matrix import Matrix
 from kernelgrid.matrix.merge import merge
 from kernelgrid.matrix.news import describe
+from kernelgrid.matrix.turns import along_versions
 from kernelgrid.model.facts import Better, Facts, Scale
 from support.records import column, matrix, passed, proven, record
 
@@ -53,7 +54,11 @@ def test_the_first_version_that_broke_or_mended_a_test():
     columns = [column(f"triton-{version}", {"t": status}) for version, status in history.items()]
     others = [column("gfx942", {"t": "passed"}), column("gfx950", {"t": "failed"})]
     turns = [(turn.kind, turn.env) for turn in along_versions(matrix(*columns, *others))]
-    assert turns == [("regression", "triton-3.8"), ("fix", "triton-3.10")]
+    assert turns == [
+        ("regression", "triton-3.7"),
+        ("regression", "triton-3.8"),
+        ("fix", "triton-3.10"),
+    ]
 
 
 def broke_in(*columns):
