@@ -15,7 +15,7 @@ from kernelgrid.commands import under_nox
 from kernelgrid.config.project import DEFAULT_PATH, Project, load
 from kernelgrid.matrix.gate import judge_run
 from kernelgrid.model.words import CannotRun, State
-from kernelgrid.running.request import Request, left_out_by_plan, sharding
+from kernelgrid.running.request import Request, left_out_by_plan, repeats, sharding
 from kernelgrid.storage.run_folder import RunFolder
 
 __all__ = ["register"]
@@ -73,6 +73,7 @@ def _run_session(session: nox.Session, project: Project, name: str, run: str) ->
         durations=durations,
         beside_others=session.parallel,
         left_out=left_out_by_plan(project.suites_of(name)),
+        repeat=repeats(),
     )
     if under_nox.is_install_only(session):
         install_with_display(project, request)

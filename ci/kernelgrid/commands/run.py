@@ -15,7 +15,7 @@ from kernelgrid.config.selection import Occasion, left_out
 from kernelgrid.matrix.gate import judge_run
 from kernelgrid.model.results import Record
 from kernelgrid.running.places import session_for
-from kernelgrid.running.request import Request, new_run_id, sharding
+from kernelgrid.running.request import Request, new_run_id, repeats, sharding
 from kernelgrid.views import github
 from kernelgrid.views.progress import Display
 
@@ -29,6 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--suite", action="append", default=[], help="only this suite; repeatable")
     parser.add_argument(
         "--jobs", type=_positive, metavar="N", help="at most N test processes at once"
+    )
+    parser.add_argument(
+        "--repeat", type=_positive, metavar="N", help="run each test N times, to find flaky ones"
     )
     add_changed_option(parser)
     parser.add_argument("--shard", default="", metavar="I/N", help="only part I of N of the tests")
@@ -77,6 +80,7 @@ def _request(args: argparse.Namespace, project: Project) -> Request:
         shard=shard,
         durations=durations,
         left_out=left_out(project, args.env, Occasion(changed=changed_paths(args, project))),
+        repeat=repeats(args.repeat),
     )
 
 

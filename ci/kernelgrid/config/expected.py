@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
+from kernelgrid.config import dates
 from kernelgrid.config import toml as tomlfile
 from kernelgrid.model.column import Column
 from kernelgrid.model.known_failures import Known
@@ -42,11 +44,23 @@ class Entry(tomlfile.Table):
     test: Annotated[str, AfterValidator(_test_pattern)]
     envs: str = "*"
     when: Annotated[str, AfterValidator(_version_range)] | None = None
-    status: Literal["failed", "error", "crashed", "timeout"]
+    status: Literal["failed", "error", "crashed", "timeout", "flaky"]
     message: str = "*"
+    until: Annotated[date, BeforeValidator(dates.parse)] | None = None  # its last day
     reason: Annotated[str, AfterValidator(_not_blank)]
 
+    @property
+    def is_quarantine(self) -> bool:
+        return self.status == "flaky"
+
+    @property
+    def has_expired(self) -> bool:
+        return self.until is not None and self.until < dates.today()
+
     def applies(self, env: str, versions: Mapping[str, str]) -> bool:
+        return not self.has_expired and self.is_for(env, versions)
+
+    def is_for(self, env: str, versions: Mapping[str, str]) -> bool:
         return matches(self.envs, env) and (
             self.when is None or satisfied(Requirement(self.when), versions)
         )
@@ -83,6 +97,7 @@ def covered(entries: Sequence[Entry], column: Column) -> Iterator[tuple[int, str
 
 def unused(entries: list[Entry], columns: list[Column]) -> list[str]:
     """Those that match no test, although each environment that they name has run in full."""
+    entries = [entry for entry in entries if not entry.has_expired]
     used: set[int] = set()
     for column in columns:
         if column.is_complete:
@@ -90,6 +105,12 @@ def unused(entries: list[Entry], columns: list[Column]) -> list[str]:
         else:
             used.update(i for i, entry in enumerate(entries) if matches(entry.envs, column.name))
     return [str(entry) for index, entry in enumerate(entries) if index not in used]
+
+
+def expired(entries: list[Entry]) -> list[str]:
+    return [
+        f"{entry} (until {entry.until}: {entry.reason})" for entry in entries if entry.has_expired
+    ]
 
 
 def satisfied(requirement: Requirement, versions: Mapping[str, str]) -> bool:

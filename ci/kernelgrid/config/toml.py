@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from kernelgrid.base.errors import UsageError
 from kernelgrid.base.wording import suggest
+from kernelgrid.config import dates
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
@@ -88,7 +89,7 @@ def read(path: Path) -> dict[str, Any]:
     try:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path}: not valid TOML: {error}{_lookalike(text, error)}") from None
+        raise UsageError(f"{path}: not valid TOML: {error}{_hint(text, error)}") from None
     except RecursionError:
         raise UsageError(f"{path}: a value {_TOO_DEEP}") from None
     except ValueError:  # Python refuses to convert thousands of digits
@@ -128,15 +129,15 @@ def refuse_unwritable(text: str, path: Path) -> None:
         raise UsageError(f"{path}: not written, since it would not be valid: {error}") from None
 
 
-def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """Name the character at fault if it is not ASCII, such as a no-break space or a curly quote."""
+def _hint(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Point out a mistyped date, or a character that is not ASCII, such as a curly quote."""
     place = re.search(r"at line (\d+), column (\d+)\)$", str(error))
     if not place:
         return ""
     line = text.split("\n")[int(place[1]) - 1]
     character = line[int(place[2]) - 1 :][:1]
     if character.isascii():
-        return ""
+        return f". {dates.HOW_TO_WRITE}" if re.match(r"\s*until\s*=", line) else ""
     name = unicodedata.name(character, "character")
     return f". It has a {name} there (U+{ord(character):04X}). Retype it in ASCII."
 

@@ -128,6 +128,7 @@ def encode_result(result: Result, last_run: Run, *, has_element: bool) -> dict[s
         "proof": result.facts.proof or "",
         "kernels": _json(result.facts.kernels),
         "listed": result.listed_status or "",
+        "quarantined": "true" if result.is_quarantined else "",
     }
     if result.is_not_selected:
         ours["last-status"] = result.status
@@ -177,6 +178,7 @@ def decode_result(outcome: Attempt, run: Run) -> Result:
         run,
         from_plain(tuple[Attempt, ...], json.loads(ours["attempts"])) if "attempts" in ours else (),
         Status(listed) if listed else None,
+        is_quarantined="quarantined" in ours,
     )
 
 

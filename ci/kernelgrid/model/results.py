@@ -52,6 +52,7 @@ class Result(Attempt):
     listed_status: Status | None = None  # what it had before an entry of expected.toml applied
     is_outdated: bool = False  # in a column: it does not speak for the column's last run
     is_not_selected: bool = False  # and that is since the last run left its suite out
+    is_quarantined: bool = False  # an entry with status = "flaky" has accepted it
 
     @classmethod
     def of(cls, outcome: Attempt, run: Run = NO_RUN, attempts: Sequence[Attempt] = ()) -> Result:

@@ -36,6 +36,11 @@ class Status(Word):
         return self in _BAD
 
     @property
+    def is_failure(self) -> bool:
+        """Whether the test ran and went wrong."""
+        return self in _FAILURES
+
+    @property
     def has_run(self) -> bool:
         """Whether the test got as far as passing or failing."""
         return self not in _NOT_RUN
@@ -46,7 +51,8 @@ class Status(Word):
 
 
 _GOOD = {Status.PASSED, Status.FLAKY}
-_BAD = {Status.CRASHED, Status.TIMEOUT, Status.ERROR, Status.FAILED, Status.XPASSED, Status.MISSING}
+_FAILURES = {Status.CRASHED, Status.TIMEOUT, Status.ERROR, Status.FAILED}
+_BAD = {*_FAILURES, Status.XPASSED, Status.MISSING}
 _NOT_RUN = {Status.SKIPPED, Status.UNSUPPORTED, Status.MISSING}
 _SEVERITIES = {status: rank for rank, status in enumerate(reversed(Status))}
 

@@ -140,6 +140,11 @@ class Restarted(Event):
 
 
 @dataclass(frozen=True)
+class Repeated(Event):
+    """The chosen tests begin again, as `--repeat` asks. What they have given so far is kept."""
+
+
+@dataclass(frozen=True)
 class TriedAlone(Event):
     """A test has had another try, with its device to itself."""
 

@@ -9,6 +9,7 @@ from itertools import zip_longest
 
 from kernelgrid.base.files import digest
 from kernelgrid.base.wording import join_distinct, shell_word
+from kernelgrid.model import repeats
 from kernelgrid.model.known_failures import KnownFailures
 from kernelgrid.model.results import Attempt, Record, Result, after_retry, worst
 from kernelgrid.model.running_case import with_case
@@ -91,6 +92,8 @@ class SuiteLedger:
         self.stopped = ""
         self.done: events.Done | None = None
         self._announced: dict[int, events.Announced] = {}  # the case that each process is in
+        self.repeats: list[dict[str, Result]] = []  # what each repeat before the present one gave
+        self._shared_faults: set[str] = set()  # tests that were blamed for a shared fixture
 
     def add(self, event: Event) -> None:
         match event:
@@ -115,6 +118,10 @@ class SuiteLedger:
                 self.set_aside = {test: [attempt] for test, attempt in self.failures.items()}
                 self.tries, self.failures, self.stopped = {}, {}, ""
                 self._announced, self.tried_alone = {}, {}
+            case events.Repeated():
+                self.repeats.append(self._of_this_repeat(NO_RUN, "no process reported it"))
+                self.tries, self.failures, self.set_aside = {}, {}, {}
+                self._announced, self.tried_alone = {}, {}
             case events.TriedAlone():
                 self.tried_alone[event.test] = event
             case events.Resumed():
@@ -133,6 +140,8 @@ class SuiteLedger:
         if event.step is StepKind.COLLECT and any(one.attempt == event.attempt for one in tries):
             return  # every process collects, and says the same of a file
         tries.append(event)
+        if event.is_shared and event.attempt.status.is_bad:
+            self._shared_faults.add(event.test)
         latest = outcome(tries)
         if self.known.is_new_failure(self.name, event.test, latest):
             self.failures[event.test] = latest
@@ -153,13 +162,48 @@ class SuiteLedger:
     @property
     def ran_nothing(self) -> bool:
         """Whether it has no more to show than a fault of the suite as a whole."""
-        if self.tries.keys() - {WHOLE_SUITE, ARGUMENTS}:
+        if set(self.tries).union(*self.repeats) - {WHOLE_SUITE, ARGUMENTS}:
+            return False
+        if any(one.status.is_good for repeat in self.repeats for one in repeat.values()):
             return False
         return not any(outcome(tries).status.is_good for tries in self.tries.values())
 
     def results(self, run: Run = NO_RUN, interruption: str = "") -> dict[str, Result]:
         """A result for everything that was to run: `missing`, where there is no other."""
         reason = self.stopped or ("no process reported it" if self.done else interruption)
+        results = self._of_this_repeat(run, reason)
+        if self.repeats:
+            results = self._with_earlier_repeats(results, run)
+        results = {test: self.known.apply(self.name, test, one) for test, one in results.items()}
+        if not self.done and (self.repeats or not self.unfinished):
+            cut_short = Result(Status.MISSING, f"not finished: {interruption}", run=run)
+            results.setdefault(WHOLE_SUITE, cut_short)
+        return results
+
+    def _with_earlier_repeats(self, last: dict[str, Result], run: Run) -> dict[str, Result]:
+        is_whole = bool(self.done and not self.stopped)
+        if not is_whole:  # a test that the last repeat did not come to has had its earlier ones
+            last = {test: one for test, one in last.items() if test in self.tries}
+        every = [*self.repeats, last]
+        results = {}
+        for test in dict.fromkeys(test for repeat in every for test in repeat):
+            found = [repeat[test] for repeat in every if test in repeat]
+            if test == WHOLE_SUITE and is_whole:  # which has a result only when it goes wrong
+                found = [repeat.get(test, Result(Status.PASSED)) for repeat in every]
+            results[test] = replace(self._add_up(test, found), run=run)
+        return results
+
+    def _add_up(self, test: str, found: list[Result]) -> Result:
+        result = repeats.add_up(found)
+        unlisted = [one for one in found if self.known.is_new_failure(self.name, test, one)]
+        # A known failure must hide no other. Nor may a shared fixture's fault pass for a flake,
+        # as it would if the blame fell on another test each time.
+        if unlisted and (result.status.is_bad or test in self._shared_faults):
+            return Result.of(worst(unlisted), attempts=result.attempts)
+        return result
+
+    def _of_this_repeat(self, run: Run, reason: str) -> dict[str, Result]:
+        """Before known failures apply. `reason` is why a test has not run."""
         missing = Result(Status.MISSING, f"not run: {reason}", run=run)
         results = dict.fromkeys(self.collected, missing)
         for running in self._announced.values():
@@ -172,11 +216,7 @@ class SuiteLedger:
             for one in tries:
                 attempts += [*one.earlier, _with_company(one) if alone else one.attempt]
             standing = _outcome_alone(tries, alone) if alone else outcome(tries)
-            result = Result.of(standing, run, attempts)
-            results[test] = self.known.apply(self.name, test, result)
-        if not self.done and not self.unfinished:
-            cut_short = Result(Status.MISSING, f"not finished: {interruption}", run=run)
-            results.setdefault(WHOLE_SUITE, cut_short)
+            results[test] = Result.of(standing, run, attempts)
         return results
 
 

@@ -46,6 +46,7 @@ class Choice:
     only: list[str]  # patterns for full names
     addopts: str  # the caller's PYTEST_ADDOPTS
     typed_in: str  # the folder that paths among the arguments start from
+    repeat: int = 1  # how often each test runs
 
     @property
     def is_one_test(self) -> bool:
@@ -105,6 +106,7 @@ class Job:
     failures: int = 0  # so far, for the user's --maxfail
     allow_workers: bool = True
     held: int = 1  # how many of `slots` differ. Worker N has the devices of slot N % held
+    is_repeat: bool = False  # its tests were chosen by an earlier process, and now run again
 
     @property
     def shares_devices(self) -> bool:

@@ -36,7 +36,9 @@ def make_plan(
     env = project.env(request.env)
     names = sorted(journals.ledger.suites, key=lambda name: -scheduling.seconds(timings, name))
     addopts = "" if "PYTEST_ADDOPTS" in env.env else os.environ.get("PYTEST_ADDOPTS", "")
-    choice = Choice(request.pytest_args, request.only, addopts, str(request.typed_in))
+    choice = Choice(
+        request.pytest_args, request.only, addopts, str(request.typed_in), request.repeat
+    )
     return Plan(
         env=request.env,
         journal=journals.journals[ENVIRONMENT].address,
@@ -71,7 +73,9 @@ def _suite_plan(
     configured = project.pytest_arguments(env, name)
     arguments = [*(configured or ()), *choice.arguments]
     is_asked = workers or any(word.startswith(("-n", "--numprocesses")) for word in arguments)
-    is_wanted = is_asked or sharers > 1 or scheduling.may_have_workers(timings, name)
+    # A failure in workers that nobody asked for is set aside, and repeats are there to count it.
+    is_worth_it = choice.repeat == 1 and scheduling.may_have_workers(timings, name)
+    is_wanted = is_asked or sharers > 1 or is_worth_it
     if suite.command or choice.is_one_test or not is_wanted:
         workers = 1
     return SuitePlan(

@@ -29,6 +29,16 @@ def sharding(shard: str = "", durations: str = "") -> tuple[Shard, Path | None]:
     return Shard.parse(shard), Path(durations) if durations else None
 
 
+def repeats(count: int | None = None) -> int:
+    """From the option, or else from the variable that stands for it under Nox."""
+    if count:
+        return count
+    text = os.environ.get("KERNELGRID_REPEAT", "").strip() or "1"
+    if not text.isdecimal() or int(text) < 1:
+        raise UsageError(f"KERNELGRID_REPEAT: {text!r} is not a whole number from 1 up")
+    return int(text)
+
+
 def left_out_by_plan(offered: list[str]) -> LeftOut:
     """The suites that the workflow's plan did not select for this job."""
     names = os.environ.get("KERNELGRID_NOT_SELECTED", "").split()
@@ -52,6 +62,7 @@ class Request:
     durations: Path | None = None  # a matrix.json that tells how long each test takes
     beside_others: bool = False  # under `nox -j`
     left_out: LeftOut = field(default_factory=LeftOut)  # by `paths`
+    repeat: int = 1  # how often each test runs
     pytest_args: list[str] = field(init=False, default_factory=list)
     only: list[str] = field(init=False, default_factory=list)
 

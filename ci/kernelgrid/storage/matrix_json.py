@@ -75,6 +75,7 @@ class Outcome(TypedDict):
     properties: NotRequired[dict[str, str]]
     attempts: NotRequired[list[Try]]
     listed_status: NotRequired[Status]
+    quarantined: NotRequired[bool]
     evidence: NotRequired[Evidence]
     proof: NotRequired[Proof]
     kernels: NotRequired[list[str]]
@@ -150,6 +151,8 @@ def _outcome(finding: Finding) -> Outcome:
         ]
     if result.listed_status:
         outcome["listed_status"] = result.listed_status
+    if result.is_quarantined:
+        outcome["quarantined"] = True
     if column.evidence_of(result) is not column.evidence:
         outcome["evidence"] = column.evidence_of(result)
     if result.facts.proof:
@@ -280,6 +283,7 @@ def _result(outcome: Outcome, run: Run, of_column: Evidence) -> Result:
         run=run,
         attempts=tuple(Attempt(**one) for one in outcome.get("attempts", ())),
         listed_status=outcome.get("listed_status"),
+        is_quarantined=outcome.get("quarantined", False),
         is_outdated=outcome.get("outdated", False),
         is_not_selected=outcome.get("not_selected", False),
     )

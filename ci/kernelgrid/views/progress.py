@@ -85,11 +85,17 @@ class Display:
         for name, running in self._running.items():
             done = len(running.ledger.tries)
             total = max(done, len(running.ledger.collected)) or None
+            repeats = len(running.ledger.repeats)
+            label = f"{name}, repeat {repeats + 1}" if repeats else name
             self._bars.update(
-                running.task, completed=done, total=total, current=running.current[-40:]
+                running.task,
+                description=label,
+                completed=done,
+                total=total,
+                current=running.current[-40:],
             )
             if is_due and self._bars.disable:
-                self.say(f"{name}: {done} of {total or '?'} done, at {running.current or 'start'}")
+                self.say(f"{label}: {done} of {total or '?'} done, at {running.current or 'start'}")
         if is_due:
             self._last_heartbeat = time.monotonic()
         self._bars.refresh()

@@ -36,6 +36,7 @@ EVENTS = [
     events.FilesRead(),
     events.WorkersRefused("why"),
     events.Restarted(),
+    events.Repeated(),
     events.TriedAlone("t", events.Doubt.MEMORY, True),
     events.Resumed(),
     events.Quoted(7, 10, 20),

@@ -34,7 +34,7 @@ def test_the_published_schema_describes_what_is_written():
     same = {"command": "nox --", "evidence": "device", "setup": "one"}
     described = dict.fromkeys(["reason", "commit", "vendor", "chip", "driver"], "x")
     seen = replace(everything.facts, proof=Proof.LAUNCH, kernels=("add",))
-    everything = replace(everything, facts=seen)
+    everything = replace(everything, facts=seen, is_quarantined=True)
     records = [
         record("gpu", {"a": "passed"}, id="first", started="1", setup="another"),
         record("gpu", {"a": everything}, id="second", started="2", commit="old", **same),

@@ -108,6 +108,8 @@ class Options:
             on_each = getattr(option, "dist", "") == "each"
             unasked, count = self._workers.are_unasked, getattr(option, "numprocesses", 0)
             self._recorder.add(Configured(option.maxfail or 0, xml, on_each, unasked, count))
+        if self._job.is_repeat:
+            option.lf = False  # it would hide the tests that passed last time
         if self._job.round:
             option.maxfail = 0  # each of these tests is owed its further try
         elif option.maxfail:

@@ -48,6 +48,9 @@ class CommandRun(SuiteRun):
         with self._turn_at_junit_files():
             self._run_command()
 
+    def repeat(self) -> None:
+        self.run_all()
+
     def retry(self, failures: list[str]) -> None:
         self.run_all()
 

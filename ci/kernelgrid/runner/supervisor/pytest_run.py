@@ -45,13 +45,24 @@ class PytestRun(SuiteRun):
         self._had_unasked_workers = False
         self._suspects: dict[str, neighbours.Suspect] = {}
         self._news: list[Event] = []  # of the present process, if its workers may share a device
-        self._run_until_finished(None)
-        while self._suspects:
-            self._settle_suspects()
+        self._run_chosen_tests()
         if self._had_unasked_workers and self.failures():
             # So that workers which nobody asked for are never the cause of a failure.
             self._start_again_in_one_process("something failed in workers")
         self._insist_on_tests()
+
+    def repeat(self) -> None:
+        self._broken = []
+        self._run_chosen_tests()
+
+    def _run_chosen_tests(self) -> None:
+        self._run_until_finished(self._chosen())
+        while self._suspects:
+            self._settle_suspects()
+
+    def _chosen(self) -> list[str] | None:
+        """In a repeat, the tests that were collected at first."""
+        return list(self.ledger.collected) if self.ledger.repeats else None
 
     def new_events(self) -> list[Event]:
         news = super().new_events()
@@ -101,7 +112,7 @@ class PytestRun(SuiteRun):
         self.journal.add(Restarted())
         self.new_events()
         self._broken, self._may_have_workers, self.output = [], False, ""
-        self._run_until_finished(None)
+        self._run_until_finished(self._chosen())
 
     def retry(self, failures: list[str]) -> None:
         if tests := [test for test in failures if test in self.ledger.collected]:
@@ -111,7 +122,7 @@ class PytestRun(SuiteRun):
     def _run_until_finished(self, todo: list[str] | None) -> None:
         """`todo` is None for whatever pytest collects."""
         allow_workers = self._wants_workers(self.round == 0)
-        has_finished_tests = self.round > 0
+        has_finished_tests = bool(self.round or self.ledger.repeats)
         while True:
             start = time.monotonic()
             watchdog = self._run_process(todo, allow_workers)
@@ -167,6 +178,7 @@ class PytestRun(SuiteRun):
             broken=self._broken,
             failures=0 if self.round else len(self.failures()),
             allow_workers=allow_workers,
+            is_repeat=bool(self.ledger.repeats),
         )
         self._news = []
         with self.spawner.start(job, self.slots) as process:

@@ -1,4 +1,4 @@
-"""What pytest suites and command suites share: a journal, retries, and an end."""
+"""What pytest suites and command suites share: a journal, repeats, retries, and an end."""
 
 from __future__ import annotations
 
@@ -51,6 +51,10 @@ class SuiteRun(abc.ABC):
         """Run the suite for the first time."""
 
     @abc.abstractmethod
+    def repeat(self) -> None:
+        """Run the same tests as at first, in the same way."""
+
+    @abc.abstractmethod
     def retry(self, failures: list[str]) -> None:
         """Run at least these tests again."""
 
@@ -61,15 +65,36 @@ class SuiteRun(abc.ABC):
         start = time.monotonic()
         try:
             self.run_all()
-            for _ in range(self.suite.retries):
-                if not self.failures():
-                    break
-                self.round = next(self.later_rounds)
-                self.retry(self.failures())
+            self._retry_failures()
+            self._repeat_as_asked()
         except TooSlow as error:
             self.stop(str(error))
         seconds = time.monotonic() - start
         self.journal.add(events.Done(seconds, self.output, self.ran_in_one_process))
+
+    def _retry_failures(self) -> None:
+        for _ in range(self.suite.retries):
+            if not self.failures():
+                break
+            self.round = next(self.later_rounds)
+            self.retry(self.failures())
+
+    def _repeat_as_asked(self) -> None:
+        count = self.plan.choice.repeat
+        for finished in range(1, count):
+            self.new_events()
+            if reason := self.ledger.stopped:
+                self.journal.add(
+                    events.Remarked(f"repeat {finished} of {count} was the last: {reason}")
+                )
+                return
+            if self.suite.command is None and not self.ledger.collected:
+                return
+            self.journal.add(events.Repeated())
+            self.new_events()
+            self.round, self.ran_in_one_process = 0, False
+            self.repeat()
+            self._retry_failures()
 
     def new_events(self) -> list[events.Event]:
         """Bring the ledger up to date, and return what it has taken in."""
