@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from kernelgrid.matrix.matrix import Matrix, Place
+from kernelgrid.matrix.slowdowns import compare_times
 from kernelgrid.model.column import Column, absent_column
 from kernelgrid.model.facts import BUDGET, Better, Figure
 from kernelgrid.model.history import History
@@ -77,6 +78,8 @@ def compare_columns(old: Column, new: Column, rules: Rules = DEFAULT_RULES) -> I
             yield Change(kind, new.name, suite, test, f"{before.status} -> {after.status}")
         elif loss := _lost_standing(old, new, suite, before, after):
             yield Change(ChangeKind.REGRESSION, new.name, suite, test, loss)
+        elif how := slowdown(suite, test, before, after, rules):
+            yield Change(ChangeKind.REGRESSION, new.name, suite, test, how)
         elif how := ", ".join(_notable_changes(before, after)):
             yield Change(ChangeKind.MARKED, new.name, suite, test, how)
     fate = State.ABSENT if new.state is State.RAN else new.state
@@ -113,6 +116,14 @@ def _lost_standing(old: Column, new: Column, suite: str, before: Result, after: 
     if was is Evidence.DEVICE and now is not Evidence.DEVICE and before.facts.proof:
         return f"evidence {was} -> {now}"
     return ""
+
+
+def slowdown(suite: str, test: str, before: Result, after: Result, rules: Rules) -> str:
+    """How a kernel has become slower than the rules allow, if it has."""
+    if rules.max_slowdown is None:
+        return ""
+    times = compare_times((suite, test), before, after, rules.max_slowdown, rules.history)
+    return str(times) if times and times.is_slowdown else ""
 
 
 def _notable_changes(before: Result, after: Result) -> Iterator[str]:

@@ -130,7 +130,9 @@ def on_times(matrix: Matrix, history: History, limit: float | None) -> list[Rema
 
 def _standing(moves: list[Shift], least: float) -> list[Shift]:
     """The rises that have not been undone, if together they reach the factor `least`."""
-    rises = [move for move in moves if move.now > move.was and moves[-1].now >= move.was * LEAST_FACTOR]
+    rises = [
+        move for move in moves if move.now > move.was and moves[-1].now >= move.was * LEAST_FACTOR
+    ]
     return rises if rises and moves[-1].now >= min(move.was for move in rises) * least else []
 
 

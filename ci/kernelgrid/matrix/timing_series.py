@@ -77,7 +77,10 @@ def latest_chip(table: Table, key: TestKey) -> Chip | None:
     place = table.tests.places.get(key)
     if place is None:
         return None
-    times, evidence = table.numbers("microseconds")[table.of(place)], table.evidence[table.of(place)]
+    times, evidence = (
+        table.numbers("microseconds")[table.of(place)],
+        table.evidence[table.of(place)],
+    )
     for number in reversed(range(len(times))):
         if times[number] > 0:
             return Chip.of(table.runs[number], EVIDENCES[evidence[number]])
