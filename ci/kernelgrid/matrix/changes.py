@@ -74,7 +74,7 @@ def compare_columns(old: Column, new: Column, rules: Rules = DEFAULT_RULES) -> I
         before = old.result(suite, test)
         if before is None:
             yield Change(ChangeKind.NEW, new.name, suite, test, str(after.status))
-        elif kind := classify(before.status, after.status):
+        elif kind := _verdict(before, after):
             yield Change(kind, new.name, suite, test, f"{before.status} -> {after.status}")
         elif loss := _lost_standing(old, new, suite, before, after):
             yield Change(ChangeKind.REGRESSION, new.name, suite, test, loss)
@@ -87,6 +87,17 @@ def compare_columns(old: Column, new: Column, rules: Rules = DEFAULT_RULES) -> I
         if new.result(suite, test) is None and not new.leaves_out(suite):
             kind = ChangeKind.REGRESSION if before.status.is_good else ChangeKind.VANISHED
             yield Change(kind, new.name, suite, test, f"{before.status} -> {fate}")
+
+
+def _verdict(before: Result, after: Result) -> ChangeKind | None:
+    if is_down_to_chance(before.is_quarantined, after.is_quarantined, after.status):
+        return None
+    return classify(before.status, after.status)
+
+
+def is_down_to_chance(was_quarantined: bool, is_quarantined: bool, after: Status) -> bool:
+    """Whether a quarantine accounts for a change. A failure that it does not accept still counts."""
+    return is_quarantined or (was_quarantined and _works(after))
 
 
 def classify(before: Status, after: Status) -> ChangeKind | None:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from kernelgrid.matrix.axes import Axis, version_axes
-from kernelgrid.matrix.changes import Change, ChangeKind, classify
+from kernelgrid.matrix.changes import Change, ChangeKind, classify, is_down_to_chance
 from kernelgrid.matrix.matrix import Matrix
 from kernelgrid.matrix.reasons import reason_of
 from kernelgrid.model.column import Column
@@ -40,6 +40,7 @@ class _Outcome(NamedTuple):
     status: Status | None  # None: the test is lost
     words: str
     why: str = ""
+    is_quarantined: bool = False
 
 
 def along_versions(matrix: Matrix) -> list[Turn]:
@@ -74,7 +75,9 @@ def _outcome(version: str, column: Column, suite: str, test: str) -> _Outcome | 
         if result.status is Status.MISSING and column.state is State.INTERRUPTED:
             return None
         why = "" if result.status.has_run else reason_of(result.message)
-        return _Outcome(version, result.run, result.status, result.status, why)
+        return _Outcome(
+            version, result.run, result.status, result.status, why, result.is_quarantined
+        )
     if not column.state.has_started:
         return None
     words = "not run" if result else State.ABSENT
@@ -93,6 +96,10 @@ def _why(place: str, result: Result) -> str:
 
 
 def _kind(before: _Outcome, after: _Outcome) -> ChangeKind | None:
+    if after.status and is_down_to_chance(
+        before.is_quarantined, after.is_quarantined, after.status
+    ):
+        return None
     if before.status is None:  # it passed in a version before that one
         if after.status is None or not (after.status.is_good or after.status.is_bad):
             return None
