@@ -57,6 +57,7 @@ def _parts(job: Job, parser: pytest.Parser) -> Iterator[object]:
     yield Collection(job, recorder, names, Selection(job, names, parser))
     yield Verdicts(job, recorder, names, printed, shared_fixtures)
     yield Options(job, recorder, workers)
+    yield timings.BenchmarkTimes()
     if workers:
         yield from (workers, ScratchPaths(job))
     if job.suite.fail_on_thread_error:

@@ -17,7 +17,7 @@ from kernelgrid.protocol.events import Collected, Remarked, StepKind, WorkersRef
 from kernelgrid.protocol.plan import Job
 from kernelgrid.runner.plugin.lowering import why_fewer_workers
 from kernelgrid.runner.plugin.recorder import Recorder
-from kernelgrid.runner.plugin.timings import is_benchmark
+from kernelgrid.runner.plugin.timings import ON_EACH, is_benchmark
 from kernelgrid.runner.spawn.worker_forkserver import address
 from kernelgrid.runner.spawn.worker_launcher import NO_SERVER
 
@@ -118,6 +118,10 @@ class Workers:
                 launcher = [*entry("spawn.worker_launcher"), str(slot), server]
                 python = spec.python or shlex.quote(sys.executable)
                 spec.python = f"{python} {shlex.join(launcher)}"
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[ON_EACH] = self._runs_on_each
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self) -> None:
