@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from kernelgrid.base.files import locked, write_all
+from kernelgrid.commands.history_option import update_history
 from kernelgrid.config.project import Project
 from kernelgrid.matrix.report import Report
-from kernelgrid.storage import history_folder, junit_writer, matrix_json
-from kernelgrid.storage.gather import gather_project
+from kernelgrid.storage import junit_writer, matrix_json
+from kernelgrid.storage.gather import gather
 from kernelgrid.storage.own_files import is_ours, place_for, place_for_merged_xml
 from kernelgrid.views import badge, github, html, markdown, terminal
 from kernelgrid.views.console import show
@@ -18,8 +19,9 @@ def publish_run(project: Project, run: str) -> None:
     """`run` is the id of the run that has just ended."""
     # Or a run that has gathered first could write last, and leave out the other's results.
     with locked(project.reports / ".lock"):
-        matrix = gather_project(project, run)
-        publish(Report(matrix, history=history_folder.load(project.reports)), project.reports)
+        matrix, records = gather([], project, run)
+        history = update_history(project, project.reports, records)
+        publish(Report(matrix, history=history), project.reports)
 
 
 def publish(report: Report, out: Path) -> None:

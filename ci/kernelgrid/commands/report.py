@@ -11,6 +11,7 @@ from rich.text import Text
 
 from kernelgrid.base.errors import Exit
 from kernelgrid.base.files import write_all
+from kernelgrid.commands.history_option import add_history_option, update_history
 from kernelgrid.commands.project_option import add_config_option, optional_project, reports_folder
 from kernelgrid.commands.publishing import publish
 from kernelgrid.matrix import changes
@@ -27,6 +28,7 @@ from kernelgrid.storage import matrix_json, plan_json
 from kernelgrid.storage.gather import gather
 from kernelgrid.storage.own_files import place_for
 from kernelgrid.storage.run_folder import RunFolder
+from kernelgrid.storage.sources import histories_among
 from kernelgrid.views import github
 from kernelgrid.views.console import show
 
@@ -44,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--plan", type=Path, metavar="JSON", help="require, and compare, only what this plan has"
     )
+    add_history_option(parser, "a folder of kept runs, to merge into the history")
 
 
 def main(args: argparse.Namespace) -> Exit:
@@ -55,7 +58,9 @@ def main(args: argparse.Namespace) -> Exit:
         for name in project.envs:
             RunFolder(project.reports / name).recover_if_idle()
 
-    matrix = gather(args.sources, project)
+    matrix, records = gather(args.sources, project)
+    beside = histories_among(args.sources or [str(reports_folder(project))])
+    history = update_history(project, out, records, [*beside, *args.history])
     if plan:
         matrix = _as_planned(matrix, plan)
     if baseline:
@@ -66,7 +71,7 @@ def main(args: argparse.Namespace) -> Exit:
     required = [name for name in (*(planned or ()), *args.require) if name not in wished]
     matrix = replace(matrix, notes=[*matrix.notes, *unmet_wishes(matrix, wished)])
     since_baseline = changes.compare(baseline, matrix, planned) if baseline else None
-    report = Report(matrix, since_baseline, required, planned)
+    report = Report(matrix, since_baseline, required, planned, history)
     publish(report, out)
     if args.plan:
         _write_next_baseline(matrix, baseline or Matrix({}), out / "baseline.json")

@@ -28,6 +28,7 @@ class Project:
     known: list[expected.Entry]
     expected: Path
     origins: dict[str, Origin]  # of each environment
+    history: int  # how many runs of each are kept
 
     @property
     def reports(self) -> Path:
@@ -81,7 +82,7 @@ def load(path: Path, root: Path) -> Project:
     if not envs:
         raise fault(path, ["envs"], "there is none. Add a table such as [envs.cpu].")
     beside = path.with_name("expected.toml")
-    return Project(root, file.suites, envs, expected.load(beside), beside, origins)
+    return Project(root, file.suites, envs, expected.load(beside), beside, origins, file.history)
 
 
 def _check_suite_names(file: MatrixFile, path: Path) -> None:

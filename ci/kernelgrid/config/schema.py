@@ -333,8 +333,12 @@ class Env(Table):
         return [parsed for parsed in map(requirement, packages) if parsed]
 
 
+DEFAULT_HISTORY = 100  # runs that are kept of each environment
+
+
 class MatrixFile(Table):
     """The top level of matrix.toml."""
 
     suites: dict[str, Suite] = Field(default={})
     envs: dict[str, dict[str, Any]] = Field(default={})  # checked once `extends` is resolved
+    history: Annotated[int, Field(ge=0)] = DEFAULT_HISTORY

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from kernelgrid.base.redact import Redactor
 from kernelgrid.base.text import MESSAGE_CAP, OUTPUT_CAP, clip, printable
@@ -90,6 +90,13 @@ class Result(Attempt):
 Suites = Mapping[str, Mapping[str, Result]]  # by suite and test id
 
 
+class Dated(NamedTuple):
+    """When another tool wrote its file, in ISO 8601 and UTC."""
+
+    time: str
+    is_stated: bool  # by the XML itself; or else it is the file's time, which a copy may lose
+
+
 @dataclass(frozen=True)
 class Record:
     """What one run found. A file may hold a part of it."""
@@ -99,6 +106,7 @@ class Record:
     listed: tuple[str, ...] = ()  # the suites that the run wrote files for
     # By suite: how its results and other runs' were ordered, so that a rerun moves no row.
     order: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    dated: Dated | None = field(default=None, compare=False)
 
     def with_run(self, run: Run) -> Record:
         """The same results, under another description of their run."""

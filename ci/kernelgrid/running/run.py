@@ -41,6 +41,7 @@ from kernelgrid.running.listener import Listener
 from kernelgrid.running.planning import make_plan
 from kernelgrid.running.request import Request
 from kernelgrid.running.supervising import supervise
+from kernelgrid.storage import history_folder
 from kernelgrid.storage.journal_folder import OpenJournals
 from kernelgrid.storage.junit_writer import document
 from kernelgrid.storage.run_folder import RunFolder, column_in
@@ -77,7 +78,8 @@ class Session:
     def run(self, prevented_by: CannotRun | None = None) -> Record:
         """The record of this run alone. It is stored whatever happens."""
         folder_lock = self._folder.locked(self._request.shard, self._say_waiting)
-        with self._venv_lock(), folder_lock, Interrupts() as interrupts:
+        history = history_folder.guarded(self._project.reports, self._request.env)
+        with self._venv_lock(), folder_lock, history, Interrupts() as interrupts:
             self._open()
             interruption = "kernelgrid failed"
             try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from kernelgrid.config import expected
 from kernelgrid.config.project import Project
@@ -17,18 +18,31 @@ from kernelgrid.storage.own_files import is_merged_xml
 from kernelgrid.storage.sources import read_sources, unreadable, xml_files
 
 
-def gather(sources: Sequence[str], project: Project | None) -> Matrix:
-    """Each source is PATH or ENV=PATH. None at all means reports/."""
-    if sources:
-        return Matrix(merge(read_sources(sources)), optional=_optional(project))
-    if project:
-        return gather_project(project)
-    return Matrix(merge(read_sources(["reports"]) if xml_files(Path("reports")) else ()))
+class Gathered(NamedTuple):
+    matrix: Matrix
+    records: list[Record]  # all that the files hold, which may be more than stands in the matrix
 
 
-def gather_project(project: Project, run: str = "") -> Matrix:
-    """A column for each declared environment. `run` is the id of a run that has just ended."""
-    records, notes = _read_reports(project)
+def gather(sources: Sequence[str], project: Project | None, run: str = "") -> Gathered:
+    """Each source is PATH or ENV=PATH. None at all means reports/.
+
+    `run` is the id of a run that has just ended.
+    """
+    if project and not sources:
+        records, notes = _read_reports(project)
+        return Gathered(_declared_columns(project, records, notes, run), records)
+    records = read_sources(sources or (["reports"] if xml_files(Path("reports")) else []))
+    return Gathered(Matrix(merge(records), optional=_optional(project)), records)
+
+
+def gather_project(project: Project) -> Matrix:
+    return gather([], project).matrix
+
+
+def _declared_columns(
+    project: Project, records: list[Record], notes: list[str], run: str
+) -> Matrix:
+    """A column for each declared environment."""
     found = merge(records)
     gone = [name for name, one in found.items() if one.last_run.id and name not in project.envs]
     if gone:

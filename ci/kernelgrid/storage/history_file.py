@@ -5,10 +5,11 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-import struct
+import stat
 import zlib
 from array import array
 from collections import defaultdict
+from pathlib import Path
 
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
@@ -22,6 +23,8 @@ FORMAT = 1
 ENDING = ".run.gz"
 
 _MARK = re.compile(rb'\{"kernelgrid-history":([0-9]{1,9})[,}]')
+_DIGEST_AND_ENDING = re.compile(f"[0-9a-f]{{16}}{re.escape(ENDING)}")
+_NOT_OURS = "it is not a run that kernelgrid has kept"
 _GZIP = 31  # zlib's name for that wrapping
 _MOST_BYTES = 1 << 28  # unpacked
 _WIDTH = 4  # bytes to a number
@@ -57,18 +60,38 @@ def encode(kept: KeptRun) -> tuple[str, bytes]:
     lines = (json.dumps(one, default=to_plain, separators=(",", ":")) for one in (heading, tests))
     content = b"\n".join([*map(str.encode, lines), b"".join(map(_packed, kept.numbers.values()))])
     packer = zlib.compressobj(wbits=_GZIP)
-    return _name(kept.run, content), packer.compress(content) + packer.flush()
+    name = f"{_stem(kept.run)}-{hashlib.sha256(content).hexdigest()[:16]}{ENDING}"
+    return name, packer.compress(content) + packer.flush()
 
 
-def _name(run: Run, content: bytes) -> str:
+def is_named_for(run: Run, name: str) -> bool:
+    """Whether `encode` could have given that name to a file of this run."""
+    stem, _, rest = name.rpartition("-")
+    return stem == _stem(run) and bool(_DIGEST_AND_ENDING.fullmatch(rest))
+
+
+def read(path: Path) -> bytes:
+    """Raises Unreadable, or FileNotFoundError."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode) or status.st_size > _MOST_BYTES:
+            raise Unreadable(_NOT_OURS)
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise
+    except OSError as error:
+        raise Unreadable(f"it cannot be read: {error.strerror}") from None
+
+
+def _stem(run: Run) -> str:
     env = re.sub(r"[^A-Za-z0-9._+-]+", "-", run.env)[:100].lstrip(".-")
     time = re.sub(r"[^0-9T]", "", run.started)[:15]
-    return f"{env}{run.shard.suffix}-{time}-{hashlib.sha256(content).hexdigest()[:16]}{ENDING}"
+    return f"{env}{run.shard.suffix}-{time}"
 
 
 def _packed(numbers: array[float]) -> bytes:
     """All first bytes, then all second ones and so on, since like bytes compress better."""
-    data = struct.pack(f"<{len(numbers)}f", *numbers)
+    data = numbers.tobytes()
     return b"".join(data[start::_WIDTH] for start in range(_WIDTH))
 
 
@@ -76,7 +99,7 @@ def _unpacked(planes: bytes) -> array[float]:
     count, data = len(planes) // _WIDTH, bytearray(len(planes))
     for start in range(_WIDTH):
         data[start::_WIDTH] = planes[start * count : (start + 1) * count]
-    return array("f", data)
+    return array("f", data)  # every machine that runs kernelgrid is little-endian
 
 
 class Reader:
@@ -92,12 +115,12 @@ class Reader:
         try:
             content = unpacker.decompress(data, _MOST_BYTES)
         except zlib.error:
-            raise Unreadable("it is damaged, or is not gzipped") from None
+            raise Unreadable("it is damaged" if data[:2] == b"\x1f\x8b" else _NOT_OURS) from None
         if not unpacker.eof:
             raise Unreadable("it is cut short")
         mark = _MARK.match(content)
         if not mark:
-            raise Unreadable("it is not a run of kernelgrid's")
+            raise Unreadable(_NOT_OURS)
         if int(mark[1]) > FORMAT:
             raise Unreadable(f"it has format {int(mark[1])}, which needs a newer kernelgrid")
         try:

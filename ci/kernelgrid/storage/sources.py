@@ -18,6 +18,7 @@ from kernelgrid.model.runs import Run
 from kernelgrid.model.test_ids import WHOLE_SUITE
 from kernelgrid.model.words import State, Status
 from kernelgrid.storage import journal_folder
+from kernelgrid.storage.history_folder import FOLDER_NAME as HISTORY
 from kernelgrid.storage.junit_reader import read_file
 from kernelgrid.storage.own_files import is_merged_xml
 from kernelgrid.storage.run_folder import KILLED, RunFolder
@@ -46,7 +47,7 @@ def read_sources(sources: Sequence[str]) -> list[Record]:
         for path in paths or [Path(pattern)]:
             found = [path] if path.is_file() else [*xml_files(path), *_left_journals(path)]
             files += [_File(file, env, is_named=file == path) for file in found]
-            if not found:
+            if not found and path.name != HISTORY:
                 records.append(
                     trouble(env or path.resolve().name, "tests", f"no XML file at {path}")
                 )
@@ -64,6 +65,13 @@ def read_sources(sources: Sequence[str]) -> list[Record]:
     for file, merged in merges.items():
         records += _not_in_other_files(merged, file.path.parent, others)
     return records
+
+
+def histories_among(sources: Sequence[str]) -> list[Path]:
+    """The history folders in the sources, but for those whose column has been renamed."""
+    paths = [path for env, _, paths in map(_expand, sources) if not env for path in paths]
+    below = (found for path in paths for found in path.rglob(f"{HISTORY}/"))
+    return [*(path for path in paths if path.name == HISTORY), *below]
 
 
 def xml_files(folder: Path) -> list[Path]:
