@@ -9,6 +9,7 @@ from typing import NamedTuple
 from kernelgrid.base.wording import join_distinct
 from kernelgrid.model.facts import BUDGET
 from kernelgrid.model.results import Attempt, Result, worst
+from kernelgrid.model.timing import with_middle_time
 from kernelgrid.model.words import Evidence, Status
 
 
@@ -58,13 +59,17 @@ def _standing(repeats: Sequence[Result]) -> Attempt:
 
 
 def _weakest(passes: Sequence[Result]) -> Result:
-    """The pass that proves the least: away from the device, or else nearest to its budget."""
+    """The pass that proves the least: away from the device, or else nearest to its budget.
+
+    Its time is the middle one of them all.
+    """
 
     def weakness(result: Result) -> tuple[bool, float]:
         budget = result.facts.figure(BUDGET)
         return result.facts.evidence is not Evidence.DEVICE, budget.value if budget else 0.0
 
-    return max(passes, key=weakness)
+    weakest = max(passes, key=weakness)
+    return replace(weakest, facts=with_middle_time(weakest.facts, (one.facts for one in passes)))
 
 
 def _flaky(good: Result, bad: Result, repeats: Sequence[Result]) -> Attempt:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from kernelgrid.model.facts import Facts
@@ -11,6 +13,7 @@ from kernelgrid.model.facts import Facts
 TIME = "microseconds"
 SPREAD = "microseconds_spread"  # the interquartile range of the calls that were timed
 
+_OF_A_TIMING = (TIME, SPREAD, "tflops", "gb_per_s")
 _MICROSECONDS_IN = {
     **dict.fromkeys(["ns", "nanosecond", "nanoseconds"], 1e-3),
     **dict.fromkeys(["", "us", "\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s"], 1.0),
@@ -54,6 +57,16 @@ def spread_fault_of(facts: Facts) -> str:
     if not timing or timing.spread is not None:
         return ""
     return f"its {SPREAD} is {_as_recorded(facts, SPREAD)}, which is no time of zero or more"
+
+
+def with_middle_time(facts: Facts, repeats: Iterable[Facts]) -> Facts:
+    """`facts`, but with the timing of the repeat whose time is in the middle."""
+    timed = [(timing.microseconds, one) for one in repeats if (timing := timing_of(one))]
+    if not timed or not timing_of(facts):
+        return facts
+    _, middle = sorted(timed, key=lambda pair: pair[0])[(len(timed) - 1) // 2]
+    figures = {name: text for name, text in middle.properties.items() if name in _OF_A_TIMING}
+    return replace(facts, properties={**facts.properties, **figures})
 
 
 def in_words(microseconds: float) -> str:
