@@ -11,10 +11,11 @@ from rich.text import Text
 
 from kernelgrid.base.errors import Exit
 from kernelgrid.base.files import write_all
+from kernelgrid.commands.comparing_options import add_comparing_options, rules_of
 from kernelgrid.commands.history_option import add_history_option, update_history
 from kernelgrid.commands.project_option import add_config_option, optional_project, reports_folder
 from kernelgrid.commands.publishing import publish
-from kernelgrid.matrix import changes
+from kernelgrid.matrix import changes, timing_remarks
 from kernelgrid.matrix.gate import judge_report
 from kernelgrid.matrix.last_results import not_selected, with_last_results
 from kernelgrid.matrix.matrix import Matrix
@@ -46,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--plan", type=Path, metavar="JSON", help="require, and compare, only what this plan has"
     )
+    add_comparing_options(parser)
     add_history_option(parser, "a folder of kept runs, to merge into the history")
 
 
@@ -70,8 +72,14 @@ def main(args: argparse.Namespace) -> Exit:
     wished = [name for name in planned or () if name in matrix.optional]
     required = [name for name in (*(planned or ()), *args.require) if name not in wished]
     matrix = replace(matrix, notes=[*matrix.notes, *unmet_wishes(matrix, wished)])
-    since_baseline = changes.compare(baseline, matrix, planned) if baseline else None
-    report = Report(matrix, since_baseline, required, planned, history)
+    rules = rules_of(args, history)
+    since_baseline = (
+        changes.compare(baseline, matrix, planned, rules)
+        if baseline
+        else timing_remarks.slowdowns_in_history(matrix, planned, rules) or None
+    )
+    unjudged = timing_remarks.on_gate(baseline, matrix, planned, rules)
+    report = Report(matrix, since_baseline, required, planned, history, unjudged)
     publish(report, out)
     if args.plan:
         _write_next_baseline(matrix, baseline or Matrix({}), out / "baseline.json")

@@ -6,7 +6,7 @@ import functools
 from dataclasses import dataclass, field
 
 from kernelgrid.base.wording import abbreviate
-from kernelgrid.matrix import news
+from kernelgrid.matrix import news, timing_remarks
 from kernelgrid.matrix.causes import Cause, group
 from kernelgrid.matrix.changes import Change, ChangeKind
 from kernelgrid.matrix.headline import Headline
@@ -30,6 +30,7 @@ class Report:
     required: list[str] = field(default_factory=list)  # the environments that had to run
     planned: list[str] | None = None  # the environments that were to run, if a plan says so
     history: History = field(default_factory=History)
+    on_comparison: list[Remark] = field(default_factory=list)  # such as times that were not judged
 
     @functools.cached_property
     def headline(self) -> Headline:
@@ -51,7 +52,12 @@ class Report:
 
     @functools.cached_property
     def remarks(self) -> list[Remark]:
-        return []
+        regressed = {
+            change.place
+            for change in self.since_baseline or ()
+            if change.kind is ChangeKind.REGRESSION
+        }
+        return [*self.on_comparison, *timing_remarks.on_times(self.matrix, self.history, regressed)]
 
     @functools.cached_property
     def causes(self) -> list[Cause]:

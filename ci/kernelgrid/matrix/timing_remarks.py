@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from kernelgrid.base.wording import plural
 from kernelgrid.matrix.changes import Change, ChangeKind, Rules, slowdown
-from kernelgrid.matrix.matrix import Finding, Matrix
+from kernelgrid.matrix.matrix import Finding, Matrix, Place
 from kernelgrid.matrix.remarks import Remark
 from kernelgrid.matrix.slowdowns import chip_of, compare_times, earlier_result, why_not_comparable
-from kernelgrid.matrix.timing_trends import LEAST_FACTOR, Shift, shifts
+from kernelgrid.matrix.timing_trends import LEAST_FACTOR, Shape, Shift, shifts
 from kernelgrid.model.column import Column
 from kernelgrid.model.history import History
 from kernelgrid.model.results import Result
@@ -20,7 +20,7 @@ _SLOWER = "Slower over the kept runs"
 _UNUSABLE = "Times that cannot be used"
 _NOT_JUDGED = "Not judged by --max-slowdown"
 _EXCUSED = "Past --max-slowdown, but no regression"
-_WORTH_A_REMARK = 0.1  # unless the limit is lower
+_WORTH_A_REMARK = 1.1
 
 _Pair = tuple[Result | None, Finding]  # a result, after what it is compared with
 
@@ -106,9 +106,8 @@ def _excuse(before: Result, found: Finding, limit: float, history: History) -> s
     return ""
 
 
-def on_times(matrix: Matrix, history: History, limit: float | None) -> list[Remark]:
+def on_times(matrix: Matrix, history: History, regressed: Container[Place] = ()) -> list[Remark]:
     """Times that are nonsense, and steps and drift that still stand. The worst come first."""
-    least = 1 + min(_WORTH_A_REMARK, _WORTH_A_REMARK if limit is None else limit)
     slower: list[tuple[float, Remark]] = []
     unusable: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for column in matrix.reported:
@@ -118,7 +117,10 @@ def on_times(matrix: Matrix, history: History, limit: float | None) -> list[Rema
                 continue
             if fault := fault_of(facts) or spread_fault_of(facts):
                 unusable[column.name, fault].append(found)
-            if moves := _standing(shifts(history, *found.place), least):
+            moves = shifts(history, *found.place)
+            if found.place in regressed:  # which says the same of the last run
+                moves = [move for move in moves if move.shape is not Shape.JUMP]
+            if moves := _standing(moves):
                 remark = _remark(_SLOWER, [found], "; ".join(map(str, moves)))
                 slower.append((moves[-1].now / moves[0].was, remark))
     slower.sort(key=lambda one: -one[0])
@@ -128,12 +130,13 @@ def on_times(matrix: Matrix, history: History, limit: float | None) -> list[Rema
     ]
 
 
-def _standing(moves: list[Shift], least: float) -> list[Shift]:
-    """The rises that have not been undone, if together they reach the factor `least`."""
+def _standing(moves: list[Shift]) -> list[Shift]:
+    """The rises that have not been undone, if together they are worth a remark."""
     rises = [
         move for move in moves if move.now > move.was and moves[-1].now >= move.was * LEAST_FACTOR
     ]
-    return rises if rises and moves[-1].now >= min(move.was for move in rises) * least else []
+    is_large = rises and moves[-1].now >= min(move.was for move in rises) * _WORTH_A_REMARK
+    return rises if is_large else []
 
 
 def _columns(matrix: Matrix, envs: Iterable[str] | None) -> list[Column]:
