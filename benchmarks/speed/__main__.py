@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import gdn, growth, merging, running, sharing, starting
+from benchmarks.speed import gdn, growth, history, merging, running, sharing, starting
 from benchmarks.speed.measure import Project
 
 BENCHMARKS = {
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "environment": starting.second_environment,
     "start": starting.start_up,
     "merge": merging.million,
+    "history": history.kept_runs,
     "gdn": gdn.reference,
     "growth": growth.growth,
 }

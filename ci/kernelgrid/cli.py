@@ -19,6 +19,7 @@ _COMMANDS = {
     "run": "run one environment, and show the matrix",
     "report": "merge JUnit XML into the matrix",
     "diff": "list what differs from OLD to NEW",
+    "history": "show since when each test has had its status",
     "expect": "update expected.toml from the last results",
     "plan": "print GitHub Actions' job matrix",
     "init": "add noxfile.py, ci/matrix.toml and the workflow",

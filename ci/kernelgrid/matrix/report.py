@@ -6,7 +6,7 @@ import functools
 from dataclasses import dataclass, field
 
 from kernelgrid.base.wording import abbreviate
-from kernelgrid.matrix import news, timing_remarks
+from kernelgrid.matrix import budget_drift, news, timing_remarks
 from kernelgrid.matrix.causes import Cause, group
 from kernelgrid.matrix.changes import Change, ChangeKind
 from kernelgrid.matrix.headline import Headline
@@ -57,7 +57,12 @@ class Report:
             for change in self.since_baseline or ()
             if change.kind is ChangeKind.REGRESSION
         }
-        return [*self.on_comparison, *timing_remarks.on_times(self.matrix, self.history, regressed)]
+        return [
+            *self.on_comparison,
+            *budget_drift.remarks(self.matrix, self.history),
+            *timing_remarks.on_times(self.matrix, self.history, regressed),
+            *(Remark("History", fault) for fault in self.history.faults),
+        ]
 
     @functools.cached_property
     def causes(self) -> list[Cause]:

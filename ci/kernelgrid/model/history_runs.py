@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 import math
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from kernelgrid.model.facts import BUDGET
+from kernelgrid.model.repeats import tally
 from kernelgrid.model.results import Record, Result, each_result
 from kernelgrid.model.runs import Run
 from kernelgrid.model.timing import timing_of
@@ -43,6 +44,7 @@ STATUS_LETTERS = {status: letter for letter, status in STATUSES.items()}
 _EVIDENCE_LETTERS = {one: letter for letter, one in EVIDENCES.items() if letter != PROVEN}
 NOT_IN_RUN = "."  # in place of a letter. In place of a number there is NaN
 NUMBERS = ("seconds", "budget", "microseconds", "spread")
+_ONE_ATTEMPT = {status: tally(Result(status)) for status in Status}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +61,7 @@ class Point:
     spread: float | None = None  # of the timing
     passes: int = 0  # among its attempts
     failures: int = 0
+    is_quarantined: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +86,7 @@ class KeptRun:
     numbers: Mapping[str, array[float]]  # those of NUMBERS that any test has, in 32 bits
     listed: Mapping[int, Status]  # by place, for the tests that expected.toml lists
     attempts: Mapping[int, tuple[int, int]]  # passes and failures, where there was more than one
+    quarantined: frozenset[int] = frozenset()
 
     @classmethod
     def of(cls, record: Record) -> KeptRun:
@@ -97,11 +101,8 @@ class KeptRun:
             "".join(map(_evidence_letter, results)),
             {name: array("f", one) for name, one in columns if not all(map(math.isnan, one))},
             {place: one.listed_status for place, one in enumerate(results) if one.listed_status},
-            {
-                place: _count([attempt.status for attempt in result.attempts])
-                for place, result in enumerate(results)
-                if result.attempts
-            },
+            {place: tally(one) for place, one in enumerate(results) if one.attempts},
+            frozenset(place for place, one in enumerate(results) if one.is_quarantined),
         )
 
     def point(self, key: TestKey) -> Point | None:
@@ -113,7 +114,7 @@ class KeptRun:
             _rounded(self.numbers[name][place]) if name in self.numbers else None
             for name in NUMBERS
         )
-        passes, failures = self.attempts.get(place) or _count([listed or status])
+        passes, failures = self.attempts.get(place) or _ONE_ATTEMPT[listed or status]
         return Point(
             self.run,
             status,
@@ -125,6 +126,7 @@ class KeptRun:
             spread,
             passes,
             failures,
+            place in self.quarantined,
         )
 
 
@@ -142,15 +144,6 @@ def _numbers_of(result: Result) -> Iterable[float]:
         timing.microseconds if timing else math.nan,
         timing.spread if timing and timing.spread is not None else math.nan,
     )
-
-
-def _count(statuses: Sequence[Status]) -> tuple[int, int]:
-    """Passes and failures, whatever was expected. A flaky outcome stands for one of each."""
-    passes = sum(status.is_good or status is Status.XPASSED for status in statuses)
-    failures = sum(
-        status.has_run and status not in (Status.PASSED, Status.XPASSED) for status in statuses
-    )
-    return passes, failures
 
 
 def _rounded(number: float) -> float | None:

@@ -47,6 +47,15 @@ def matches(pattern: str, name: str) -> bool:
     return name[position:].endswith(last)
 
 
+def fits(pattern: str, name: str) -> bool:
+    """Whether the pattern picks that test: by matching it, or by naming what it lies in."""
+    return matches(pattern, name) or is_inside(name, pattern)
+
+
+def is_inside(name: str, place: str) -> bool:
+    return name.startswith((f"{place}::", f"{place}[", f"{place}/", f"{place}."))
+
+
 class Patterns:
     """Finds which of many patterns fit a name, without trying them all.
 

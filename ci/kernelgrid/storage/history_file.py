@@ -40,6 +40,7 @@ class _Heading(TypedDict):
     evidence: str
     listed: dict[int, Status]
     attempts: dict[int, tuple[int, int]]
+    quarantined: frozenset[int]
     numbers: list[str]
 
 
@@ -52,6 +53,7 @@ def encode(kept: KeptRun) -> tuple[str, bytes]:
         "evidence": kept.evidence,
         "listed": kept.listed,
         "attempts": kept.attempts,
+        "quarantined": sorted(kept.quarantined),
         "numbers": list(kept.numbers),
     }
     tests = defaultdict(list)
@@ -134,11 +136,12 @@ class Reader:
         tests = self._tests.get(second) or self._tests.setdefault(second, _tests_in(second))
         count, size = len(tests.keys), len(tests.keys) * _WIDTH
         statuses, evidence, names = heading["statuses"], heading["evidence"], heading["numbers"]
+        places = (*heading["listed"], *heading["attempts"], *heading["quarantined"])
         if (
             (len(statuses), len(evidence), len(rest)) != (count, count, size * len(names))
             or statuses.encode().translate(None, "".join(STATUSES).encode())
             or evidence.encode().translate(None, "".join(EVIDENCES).encode())
-            or not all(0 <= place < count for place in (*heading["listed"], *heading["attempts"]))
+            or not all(0 <= place < count for place in places)
             or not 1 <= heading["run"].shard.number <= heading["run"].shard.count
         ):
             raise ValueError("its parts disagree")
@@ -155,6 +158,7 @@ class Reader:
             numbers,
             heading["listed"],
             heading["attempts"],
+            heading["quarantined"],
         )
 
 

@@ -30,9 +30,9 @@ def add(reports: Path, record: Record) -> None:
             write_all({reports / FOLDER_NAME / name: data})
 
 
-def load(reports: Path, others: Iterable[Path] = ()) -> History:
+def load(reports: Path | None, others: Iterable[Path] = ()) -> History:
     """The runs in reports/_history/, and anywhere below the `others`. Writes nothing."""
-    found = _Found(reports / FOLDER_NAME, others)
+    found = _Found(reports and reports / FOLDER_NAME, others)
     return History(one_of_each_run(found.runs).values(), found.faults)
 
 
@@ -74,13 +74,13 @@ def guarded(reports: Path, env: str) -> Iterator[None]:
 class _Found:
     """The runs in some folders, each under the name that its file should have."""
 
-    def __init__(self, own: Path, others: Iterable[Path]) -> None:
+    def __init__(self, own: Path | None, others: Iterable[Path]) -> None:
         self.runs: dict[str, KeptRun] = {}
         self.contents: dict[str, bytes] = {}  # of those that may have to be written
         self.own: set[str] = set()  # the files in `own` that kernelgrid put there
         self.faults: list[str] = []
         self._folder, self._reader = own, history_file.Reader()
-        paths = [path for path in _files_in(own, "*") if not path.name.startswith(".")]
+        paths = _files_in(own, "[!.]*") if own else []
         for other in others:
             if not os.path.exists(other):
                 self.faults.append(f"there is no history at {printable(str(other))}")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from kernelgrid.model.scope import Scope
-from kernelgrid.model.test_ids import WHOLE_SUITE, full_name, matches
+from kernelgrid.model.test_ids import WHOLE_SUITE, fits, full_name, is_inside
 from kernelgrid.protocol.plan import Job
 from kernelgrid.runner.plugin.naming import Names
 
@@ -156,22 +156,14 @@ def _picked(patterns: Sequence[str], tests: dict[str, str]) -> set[str]:
     """From tests by name. A pattern that is a test's name picks just that, whatever it holds."""
     picked = {tests[pattern] for pattern in patterns if pattern in tests}
     for pattern in set(patterns).difference(tests):
-        picked |= {test for name, test in tests.items() if _fits(pattern, name)}
+        picked |= {test for name, test in tests.items() if fits(pattern, name)}
     return picked
-
-
-def _fits(pattern: str, name: str) -> bool:
-    return matches(pattern, name) or _is_inside(name, pattern)
-
-
-def _is_inside(name: str, place: str) -> bool:
-    return name.startswith((f"{place}::", f"{place}[", f"{place}/", f"{place}."))
 
 
 def _may_pick(patterns: Sequence[str], collector: str) -> bool:
     for pattern in patterns:
         start, star, _ = pattern.partition("*")
-        if _fits(pattern, collector) or _is_inside(start, collector):
+        if fits(pattern, collector) or is_inside(start, collector):
             return True
         if star and f"{collector}::".startswith(start):
             return True
