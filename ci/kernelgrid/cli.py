@@ -21,11 +21,12 @@ _COMMANDS = {
     "diff": "list what differs from OLD to NEW",
     "history": "show since when each test has had its status",
     "expect": "update expected.toml from the last results",
+    "bisect": "find the commit or release that broke or mended a test",
     "plan": "print GitHub Actions' job matrix",
     "init": "add noxfile.py, ci/matrix.toml and the workflow",
     "doctor": "show what can run here, and why",
 }
-_NEED_LINUX = ("run", "doctor")
+_NEED_LINUX = ("run", "bisect", "doctor")
 # Results hold no cycles, so scanning a million of them again and again would free nothing.
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 

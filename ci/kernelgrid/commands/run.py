@@ -28,10 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--refresh", action="store_true", help="resolve and install afresh")
     parser.add_argument("--suite", action="append", default=[], help="only this suite; repeatable")
     parser.add_argument(
-        "--jobs", type=_positive, metavar="N", help="at most N test processes at once"
+        "--jobs", type=positive, metavar="N", help="at most N test processes at once"
     )
     parser.add_argument(
-        "--repeat", type=_positive, metavar="N", help="run each test N times, to find flaky ones"
+        "--repeat", type=positive, metavar="N", help="run each test N times, to find flaky ones"
     )
     add_changed_option(parser)
     parser.add_argument("--shard", default="", metavar="I/N", help="only part I of N of the tests")
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
     return int(text)

@@ -18,8 +18,8 @@ from kernelgrid.environments.refusals import Refusals
 from kernelgrid.environments.uv_process import Uv
 from kernelgrid.model.words import CannotRun, State
 
-_ADDS_PACKAGES = ("", "-e", "-r", "--group", "--extra", "--all-extras", "--exact")
-_CONNECTS = (
+ADDS_PACKAGES = ("", "-e", "-r", "--group", "--extra", "--all-extras", "--exact")
+CONNECTS = (
     *("--cert", "--keyring-provider", "--allow-insecure-host", "--trusted-host"),
     *("--native-tls", "--system-certs", "--config-file", "--no-config", "--offline"),
 )
@@ -48,7 +48,7 @@ class Installer:
     @property
     def options(self) -> list[str]:
         """The step's arguments, without those that say what to install."""
-        return words_of(one for one in self._step.arguments if one.option not in _ADDS_PACKAGES)
+        return words_of(one for one in self._step.arguments if one.option not in ADDS_PACKAGES)
 
     def install(self, words: Sequence[str], refreshing: Sequence[str]) -> None:
         """`refreshing` has the options that tell uv which of its downloads to look at again."""
@@ -127,7 +127,7 @@ class Installer:
         return not self._attempt(*self.options, *refreshing, "--no-index", "--no-deps", str(pin))
 
     def _check(self, index: str, names: Sequence[str], *, must_serve: bool) -> None:
-        options = words_of(one for one in self._step.arguments if one.option in _CONNECTS)
+        options = words_of(one for one in self._step.arguments if one.option in CONNECTS)
         refusals = Refusals(self._uv, self._python, options, self._variables)
         self.warnings += refusals.check(index, names, must_serve=must_serve)
 

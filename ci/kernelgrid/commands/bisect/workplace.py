@@ -1,0 +1,117 @@
+"""The folder in which a search has its own source, environment and results."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernelgrid.base.errors import Error
+from kernelgrid.base.files import digest, locked, writing
+from kernelgrid.commands.bisect.search import EndsAgree
+from kernelgrid.config.names import folder_name
+from kernelgrid.config.project import Project
+from kernelgrid.config.schema import Env
+from kernelgrid.environments.arguments import Argument
+from kernelgrid.environments.declarations import Declarations
+from kernelgrid.environments.pip_settings import SOURCES, PipSettings
+from kernelgrid.environments.source_tree import top_of
+from kernelgrid.running.interrupts import Interrupts
+from kernelgrid.views.console import show
+
+
+@dataclass(frozen=True)
+class Question:
+    """Which test, in which environment. `project` is the user's own, as it is today."""
+
+    project: Project
+    config: Path
+    env: str
+    suite: str
+    test: str
+
+
+class Workplace:
+    """It lies outside the checkout, where pytest would find today's settings above an old tree."""
+
+    def __init__(self, question: Question) -> None:
+        self.question = question
+        self.users_root = question.project.root.resolve()
+        self.users_top = top_of(self.users_root, self.users_root)
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve()
+        self.folder = cache / "kernelgrid/bisect" / digest(str(self.users_root), question.env)
+        self.verdicts = self.folder / "verdicts.json"
+        self.scratch = self.folder / "scratch"
+        self.envdir = self.scratch / "envs"
+        self.venv = self.envdir / folder_name(question.env)
+        self.top = self.twin(self.users_top)
+        self.root = self.twin(self.users_root)
+
+    def twin(self, path: Path) -> Path:
+        """Where a path of the user's lies here. All of it is kept, so that `../` works alike."""
+        return self.scratch / "tree" / path.relative_to(path.anchor)
+
+    @contextlib.contextmanager
+    def occupied(self) -> Iterator[None]:
+        """Only verdicts outlast a search, and those only if it was cut short."""
+        lock = self.folder.with_suffix(".lock")
+        with locked(lock, lambda: show("waiting for another search in this environment")):
+            remove(self.scratch)  # a killed search may have left half a checkout
+            try:
+                with writing(self.root):
+                    self.top.mkdir(parents=True)
+                with Interrupts() as interrupts, interrupts.allowed():
+                    yield
+            except KeyboardInterrupt:
+                show("interrupted. The same command goes on from here.")
+                raise
+            except EndsAgree:
+                remove(self.folder)
+                raise
+            else:
+                remove(self.folder)
+            finally:
+                remove(self.scratch)
+
+    def named_paths(self, env: Env) -> list[Path]:
+        """The user's files and folders that the environment installs from, and its neighbours."""
+        root, settings = self.users_root, PipSettings(os.environ)
+        paths: set[Path] = set()
+        for step in env.install:
+            declared = Declarations(step, root, settings.files)
+            variables = settings.variables | step.env
+            sources = " ".join(variables.get(name, "") for name in SOURCES).replace(",", " ")
+            places = [step.index, *declared.indexes, *sources.split()]
+            paths.update(filter(None, (Argument("-f", place).path(root) for place in places)))
+            paths.update(declared.links, declared.files, declared.folders.values())
+        words = [*env.pythonpath, *env.env.values(), *env.pytest]
+        words += self.question.project.suites[self.question.suite].pytest or []
+        outside = (root / word for word in words if word.startswith("../"))
+        paths.update(Path(os.path.normpath(path)) for path in outside)
+        # What `setup` makes, it must make here.
+        made = " ".join(env.setup)
+        return sorted(
+            path
+            for path in paths
+            if path.exists()
+            and not root.is_relative_to(path)
+            and not (path.is_relative_to(self.users_top) and path.name in made)
+        )
+
+    def lend(self, paths: list[Path]) -> None:
+        """Link to each of the user's paths that has no twin."""
+        for path in paths:
+            twin = self.twin(path)
+            if not os.path.lexists(twin):
+                with writing(twin):
+                    twin.parent.mkdir(parents=True, exist_ok=True)
+                    twin.symlink_to(path)
+
+
+def remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        raise Error(f"cannot remove {folder}. Check the permissions there.")
