@@ -15,10 +15,22 @@ from kernelgrid.config import toml as tomlfile
 from kernelgrid.config.expected import Entry
 
 
-def edit(path: Path, replaced: Mapping[int, Sequence[Entry]], added: Sequence[Entry]) -> None:
-    """Put the entries of `replaced` in place of the one at each index, and append `added`."""
+def edit(
+    path: Path,
+    replaced: Mapping[int, Sequence[Entry]],
+    added: Sequence[Entry],
+    renewed: Mapping[int, Entry] | None = None,
+) -> None:
+    """Put the entries of `replaced` in place of the one at each index, and append `added`.
+
+    One that is `renewed` gets a new date and reason, and otherwise stays as it was written.
+    """
     original = tomlfile.read_text(path) if path.exists() else ""
     preamble, tables = _parse(tomlfile.with_unix_newlines(original), path)
+    for index, entry in (renewed or {}).items():
+        for key, value in (("until", entry.until), ("reason", entry.reason)):
+            if tables[index][key] != value:
+                tables[index][key] = value
 
     pieces = [preamble]
     for index, table in enumerate(tables):

@@ -96,7 +96,7 @@ def _verdict(before: Result, after: Result) -> ChangeKind | None:
 
 
 def is_down_to_chance(was_quarantined: bool, is_quarantined: bool, after: Status) -> bool:
-    """Whether a quarantine accounts for a change. A failure that it does not accept still counts."""
+    """Whether a quarantine accounts for a change. A failure that none accepts still counts."""
     return is_quarantined or (was_quarantined and _works(after))
 
 

@@ -62,6 +62,7 @@ class Matrix:
     notes: list[str] = field(default_factory=list)
     unused_entries: list[str] = field(default_factory=list)  # of expected.toml
     optional: frozenset[str] = frozenset()  # the environments with `required = false`
+    expired_entries: list[str] = field(default_factory=list)  # of expected.toml
 
     @functools.cached_property
     def reported(self) -> list[Column]:

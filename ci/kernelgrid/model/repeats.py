@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,25 +17,31 @@ class Tally(NamedTuple):
     passes: int = 0
     failures: int = 0
 
+    @classmethod
+    def of_all(cls, tallies: Iterable[Tally]) -> Tally:
+        return cls(*map(sum, zip(*tallies, strict=True)))
+
+    @classmethod
+    def behind(cls, status: Status, passes: int = 1, failures: int = 1) -> Tally:
+        """Of so many attempts, those that led to a status.
+
+        Only a flaky one has both kinds. Beside a pass, a failure is one that was excused, as for
+        want of memory on a shared device. Beside a failure, a pass was made on another device.
+        """
+        return cls(
+            max(1, passes) if status.is_good else 0,
+            max(1, failures) if status.is_failure or status is Status.FLAKY else 0,
+        )
+
     def __str__(self) -> str:
         return f"passed {self.passes} and failed {self.failures} of {sum(self)} attempts"
 
 
 def tally(result: Result) -> Tally:
-    """Count the attempts that speak for a result.
-
-    Only a flaky one has both kinds. Beside a pass, a failure is one that was excused, as for want
-    of memory on a shared device. Beside a failure, a pass was made on another device.
-    """
-    status = result.listed_status or result.status
-    statuses = [attempt.status for attempt in result.attempts] or [status]
-    passes = sum(one.is_good for one in statuses)
-    failures = sum(one.is_failure for one in statuses)
-    if status is Status.FLAKY:
-        return Tally(max(1, passes), max(1, failures))  # other tools may not record the attempts
-    if status.is_good:
-        return Tally(passes=passes)
-    return Tally(failures=failures) if status.is_failure else Tally()
+    """Count a result's passes and failures, whatever expected.toml has made of them."""
+    passes = sum(attempt.status.is_good for attempt in result.attempts)
+    failures = sum(attempt.status.is_failure for attempt in result.attempts)
+    return Tally.behind(result.listed_status or result.status, passes, failures)
 
 
 def add_up(repeats: Sequence[Result]) -> Result:
@@ -73,7 +79,7 @@ def _weakest(passes: Sequence[Result]) -> Result:
 
 
 def _flaky(good: Result, bad: Result, repeats: Sequence[Result]) -> Attempt:
-    counts = Tally(*map(sum, zip(*map(tally, repeats), strict=True)))
+    counts = Tally.of_all(map(tally, repeats))
     failure = worst(bad.attempts or [bad])
     message = join_distinct(": ", [f"{counts}; {failure.status}", failure.message])
     return replace(

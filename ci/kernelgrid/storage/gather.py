@@ -32,7 +32,9 @@ def gather(sources: Sequence[str], project: Project | None, run: str = "") -> Ga
         records, notes = _read_reports(project)
         return Gathered(_declared_columns(project, records, notes, run), records)
     records = read_sources(sources or (["reports"] if xml_files(Path("reports")) else []))
-    return Gathered(Matrix(merge(records), optional=_optional(project)), records)
+    expired = expected.expired(project.known) if project else []
+    matrix = Matrix(merge(records), optional=_optional(project), expired_entries=expired)
+    return Gathered(matrix, records)
 
 
 def gather_project(project: Project) -> Matrix:
@@ -55,7 +57,7 @@ def _declared_columns(
     columns = in_order([*absent, *(column for column in found.values() if column.name not in gone)])
     unused = expected.unused(project.known, columns)
     by_name = {column.name: column for column in columns}
-    return Matrix(by_name, run, notes, unused, optional=_optional(project))
+    return Matrix(by_name, run, notes, unused, _optional(project), expected.expired(project.known))
 
 
 def _optional(project: Project | None) -> frozenset[str]:

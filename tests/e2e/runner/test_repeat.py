@@ -96,3 +96,24 @@ def test_x_ends_the_repeats_and_lf_picks_the_tests_once(project):
     )
     project.run("--repeat", "2", "--", "--lf")
     assert attempts(project) == {"test_a": "flaky passed failed", "test_b": "flaky failed passed"}
+
+
+def test_expect_quarantines_a_flaky_test_whose_failure_then_fails_nothing(project):
+    project.configure('pytest = ["tests"]\nworkers = 1\nretries = 1')
+    project.write("turns.py", TURN)
+    project.write("conftest.py")
+    project.write(
+        "tests/test_a.py",
+        """
+        from turns import turn
+        def test_a(): assert turn("a") % 2 == 0
+        def test_b(): pass
+        """,
+    )
+    project.run("--repeat", "2")
+    assert attempts(project)["test_a"] == "flaky failed passed failed passed"
+    baseline = project.write("baseline.json", project.read("reports/matrix.json"))
+    project.kernelgrid("expect", "--reason", "a race")
+    project.run("--", "-x")
+    project.kernelgrid("report", "--baseline", str(baseline))
+    assert attempts(project) == {"test_a": "xfailed", "test_b": "passed"}
