@@ -18,6 +18,7 @@ from kernelgrid.model.timing import SPREAD, TIME, Timing, in_words, timing_of
 
 _RUNS_WITHOUT_SPREAD = 5  # with so many, history alone tells the noise
 _CONFIRMING = 0.8  # the part of the baseline's jump that the next run must repeat
+_WIDEST_SPREAD = 0.5  # a wider one comes of a few stalled calls, which hardly move the median
 _ROUNDING = 1e-6  # so that 110 after 100 is not past a limit of 10%
 
 
@@ -94,8 +95,8 @@ def _by_time(sample: Sample) -> tuple[str, str, int, int]:
 
 
 def _is_independent(run: Run, baseline: Run, judged: Run) -> bool:
-    """A change must not excuse itself by having been run before."""
-    if run.id in (baseline.id, judged.id):
+    """A change must not excuse itself by having been run before, nor by earlier experiments."""
+    if run.id in (baseline.id, judged.id) or run.edits not in ("", baseline.edits):
         return False
     return run.started <= baseline.started or not is_same_code(run, judged)
 
@@ -135,15 +136,20 @@ def _allowing_for_a_step(found: Comparison, own: Sequence[float]) -> Comparison:
 
 def _by_spread(was: Timing, now: Timing) -> float | None:
     """The two spreads together, each as a share of its time. One alone stands for both."""
-    shares = [one.spread / one.microseconds for one in (was, now) if one.spread is not None]
+    shares = [share for one in (was, now) if (share := _share(one)) is not None]
     return 2 * statistics.fmean(shares) if shares else None
 
 
 def _unrest(was: Timing, now: Timing) -> float:
     """How much wider the spread has become, as it does when a machine is busy during one run."""
-    if was.spread is None or now.spread is None:
-        return 0.0
-    return now.spread / now.microseconds - was.spread / was.microseconds
+    before, after = _share(was), _share(now)
+    return 0.0 if before is None or after is None else after - before
+
+
+def _share(timing: Timing) -> float | None:
+    if timing.spread is None:
+        return None
+    return min(_WIDEST_SPREAD, timing.spread / timing.microseconds)
 
 
 def earlier_result(key: TestKey, result: Result, history: History) -> Result | None:

@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from kernelgrid.matrix.steps import stretches
 
 FEWEST_RUNS = 3  # so that one run can be outvoted
-BEYOND_LUCK = 1.5  # a time that is off by this factor is taken for a change, and never for noise
+BEYOND_LUCK = 1.5  # a time that is off by this factor is taken for a change
 
 _RUNS_FOR_LEVEL = 20
 _RUNS_FOR_SCATTER = 40
 _DEVIATIONS = 3.0
+_BEYOND_NOISE = math.log(2)  # such a run is more likely a change that was taken back
 _OUTLIER = 7.5  # times the median deviation, which is five standard deviations
 _MEDIAN_VARIANCE = math.pi / 2  # as a multiple of the mean's
 
@@ -40,7 +41,7 @@ def scatter(times: Sequence[float], runs_in_usual: int) -> float:
         for stretch in stretches(times)
         for run in range(stretch.start, stretch.stop)
     ][-_RUNS_FOR_SCATTER:]
-    errors = [error for error in errors if abs(error) < math.log(BEYOND_LUCK)] or errors
+    errors = [error for error in errors if abs(error) < _BEYOND_NOISE] or errors
     bound = _OUTLIER * statistics.median(map(abs, errors))
     squares = [error * error for error in errors if abs(error) <= bound]
     deviation = math.sqrt(sum(squares) / max(1, len(squares) - 1))

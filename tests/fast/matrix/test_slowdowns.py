@@ -38,6 +38,7 @@ def judge(records, baseline=-2):
         ([*QUIET, 50, 100], None, "2.00x slower"),  # a speed-up is undone at once
         ([200] * 9 + [*QUIET, 115], None, "1.15x slower"),  # an old step is no noise
         ([*QUIET, 900, *QUIET, 900, *QUIET, 115], None, "1.15x slower"),
+        ([100, 300], 900, "3.00x slower"),  # stalled calls excuse only so much
         ([*NOISY, 160], None, "1.60x slower"),
     ],
 )
@@ -55,6 +56,7 @@ def test_a_slowdown_is_a_regression_with_its_figures(times, spread, figures):
         ([100, 120], 15, "within the noise at 1.20x slower"),
         ([*NOISY, 120], 1, "within the noise"),
         ([*QUIET, 130, *QUIET, 130, *QUIET, 130], None, "within the noise"),
+        ([29.6, 30.9, 44.8, 30.1, 57.2, 49.1], 6, "within the noise"),  # from a busy machine
         ([*QUIET, 85, 100], None, "85 µs -> 100 µs, but 100 µs is usual over 10 runs"),
         ([*QUIET, 130, 131], None, "already slower at the baseline, c9 (100 µs -> 130 µs)"),
         ([*QUIET, 130, 131, 129, 130], None, ""),
@@ -77,6 +79,12 @@ def test_a_change_is_not_excused_by_running_it_again():
     rules = Rules(0.1, history=History.of(records))
     [found] = timing_remarks.slowdowns_in_history(matrix(as_column(records[-1])), None, rules)
     assert "1.30x slower" in found.how
+
+
+def test_uncommitted_experiments_are_no_noise():
+    tries = [timed_runs([130], start=number, edits=f"e{number}")[0] for number in (9, 11)]
+    records = timed_runs(QUIET) + tries + timed_runs([100], start=10) + timed_runs([100, 125], 12)
+    assert judge(records)[0]
 
 
 def test_a_change_is_held_to_its_fork_point_and_not_to_what_came_later():
