@@ -1,4 +1,7 @@
-"""What differs between two matrices or two columns."""
+"""What differs between two matrices or two columns.
+
+views/page/diff.js does the same in the browser, under the default rules. Change them together.
+"""
 
 from __future__ import annotations
 
@@ -13,10 +16,10 @@ from kernelgrid.model.history import History
 from kernelgrid.model.results import Result
 from kernelgrid.model.words import Evidence, State, Status, Word
 
-_BUDGET_FACTOR, _BUDGET_STEP = 1.5, 0.1  # a marked change is at least both
-_FIGURE_FACTOR = 1.25
+BUDGET_FACTOR, BUDGET_STEP = 1.5, 0.1  # a marked change is at least both
+FIGURE_FACTOR = 1.25
 # A change in these says no more than that in `microseconds` does.
-_FROM_THE_TIME = ("tflops", "gb_per_s", "microseconds_spread")
+FROM_THE_TIME = ("tflops", "gb_per_s", "microseconds_spread")
 
 
 class ChangeKind(Word):
@@ -97,20 +100,20 @@ def _verdict(before: Result, after: Result) -> ChangeKind | None:
 
 def is_down_to_chance(was_quarantined: bool, is_quarantined: bool, after: Status) -> bool:
     """Whether a quarantine accounts for a change. A failure that none accepts still counts."""
-    return is_quarantined or (was_quarantined and _works(after))
+    return is_quarantined or (was_quarantined and works(after))
 
 
 def classify(before: Status, after: Status) -> ChangeKind | None:
     """A regression, a fix or neither."""
     if before is after:
         return None
-    if _works(before) != _works(after):
-        return ChangeKind.FIX if _works(after) else ChangeKind.REGRESSION
+    if works(before) != works(after):
+        return ChangeKind.FIX if works(after) else ChangeKind.REGRESSION
     has_turned_bad = after.is_bad and not before.is_bad
-    return ChangeKind.REGRESSION if has_turned_bad and not _works(after) else None
+    return ChangeKind.REGRESSION if has_turned_bad and not works(after) else None
 
 
-def _works(status: Status) -> bool:
+def works(status: Status) -> bool:
     """An unexpected pass is bad for a run, but the kernel works."""
     return status.is_good or status is Status.XPASSED
 
@@ -121,7 +124,7 @@ def _lost_standing(old: Column, new: Column, suite: str, before: Result, after: 
         return ""
     if new.was_prevented(suite, after) and not before.is_outdated:
         return f"{before.status} -> {'not run' if new.state is State.RAN else new.state}"
-    if old.name != new.name:
+    if old.name != new.name or not before.status.has_run:
         return ""
     was, now = old.evidence_of(before), new.evidence_of(after)
     if was is Evidence.DEVICE and now is not Evidence.DEVICE and before.facts.proof:
@@ -144,7 +147,7 @@ def _notable_changes(before: Result, after: Result) -> Iterator[str]:
         return
     for now in after.facts.figures:
         was = before.facts.figure(now.name)
-        is_repetition = now.name in _FROM_THE_TIME and after.facts.figure("microseconds")
+        is_repetition = now.name in FROM_THE_TIME and after.facts.figure("microseconds")
         if was and was.unit == now.unit and not is_repetition:
             yield from _figure_change(was.value, now)
 
@@ -152,13 +155,13 @@ def _notable_changes(before: Result, after: Result) -> Iterator[str]:
 def _figure_change(was: float, now: Figure) -> Iterator[str]:
     low, high = sorted((was, now.value))
     if now.name == BUDGET:
-        if high >= max(low * _BUDGET_FACTOR, low + _BUDGET_STEP):
+        if high >= max(low * BUDGET_FACTOR, low + BUDGET_STEP):
             yield f"budget {was:.0%} -> {now.value:.0%}"
     elif now.name == "microseconds":
-        if low > 0 and high >= low * _FIGURE_FACTOR:
+        if low > 0 and high >= low * FIGURE_FACTOR:
             word = "slower" if now.value > was else "faster"
             yield f"{high / low:.2f}x {word} ({was:g} -> {now.value:g} us)"
-    elif high - low > 0 and high - low >= abs(low) * (_FIGURE_FACTOR - 1):
+    elif high - low > 0 and high - low >= abs(low) * (FIGURE_FACTOR - 1):
         is_better = (now.value < was) == (now.better is Better.LOWER)
         word = "better" if is_better else "worse"
         values = f"{was:g} -> {now.value:g} {now.unit}".rstrip()

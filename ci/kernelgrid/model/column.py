@@ -13,7 +13,7 @@ from kernelgrid.model.runs import Run, full_set, latest_of_each_shard
 from kernelgrid.model.test_ids import SHARDS_SUITE, WHOLE_SUITE, row_name
 from kernelgrid.model.words import Evidence, State
 
-_JOINT = re.compile(r"::|[/.]")
+JOINT = re.compile(r"::|[/.]")
 _BEST_FIRST = (
     Evidence.DEVICE,
     Evidence.UNVERIFIED,
@@ -128,7 +128,7 @@ class Column:
 
     def obstacle(self, suite: str, test: str) -> tuple[str, Result] | None:
         """The class, file, folder or suite round a test that failed or skipped itself, if any."""
-        ends = [joint.start() for joint in _JOINT.finditer(row_name(test))]
+        ends = [joint.start() for joint in JOINT.finditer(row_name(test))]
         for place in (*(test[:end] for end in reversed(ends)), WHOLE_SUITE):
             result = self.result(suite, place)
             if result and (result.status.is_bad or not result.status.has_run):

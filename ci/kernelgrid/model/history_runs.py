@@ -98,7 +98,7 @@ class KeptRun:
             record.run,
             tests,
             "".join(STATUS_LETTERS[result.status] for result in results),
-            "".join(map(_evidence_letter, results)),
+            "".join(map(evidence_letter, results)),
             {name: array("f", one) for name, one in columns if not all(map(math.isnan, one))},
             {place: one.listed_status for place, one in enumerate(results) if one.listed_status},
             {place: tally(one) for place, one in enumerate(results) if one.attempts},
@@ -130,7 +130,7 @@ class KeptRun:
         )
 
 
-def _evidence_letter(result: Result) -> str:
+def evidence_letter(result: Result) -> str:
     is_proven = result.evidence is Evidence.DEVICE and result.facts.proof
     return PROVEN if is_proven else _EVIDENCE_LETTERS[result.evidence]
 

@@ -47,6 +47,12 @@ def source(root: Path) -> tuple[str, str]:
     return f"{commit}-dirty", hashlib.sha256(edits).hexdigest()[:16]
 
 
+def commit_named(root: Path, revision: str) -> str:
+    """The hash of a revision such as HEAD~2; nothing, if git knows none."""
+    options = ("--verify", "--quiet", "--end-of-options")
+    return _git(root, "rev-parse", *options, f"{revision}^{{commit}}").decode().strip()
+
+
 def _git(root: Path, *arguments: str) -> bytes:
     try:
         done = subprocess.run(
