@@ -32,10 +32,11 @@ class Table:
     @functools.cached_property
     def tests(self) -> Tests:
         """Those of all runs."""
-        lists = {one.tests for one in self.kept}
-        if len(lists) == 1:
-            return lists.pop()
-        return Tests(tuple(sorted(set[TestKey]().union(*(one.keys for one in lists)))))
+        return self._alignment.tests
+
+    @functools.cached_property
+    def _alignment(self) -> _Alignment:
+        return _align(frozenset(one.tests for one in self.kept))
 
     def of(self, place: int) -> slice:
         """Picks the test at that place from a grid."""
@@ -72,19 +73,30 @@ class Table:
         for number, (one, row) in enumerate(zip(self.kept, rows, strict=True)):
             if row:
                 source, target = memoryview(row), grid[number * len(self.tests.keys) :]
-                for start, stop, place in self._stretches[one.tests]:
+                for start, stop, place in self._alignment.stretches[one.tests]:
                     target[place : place + stop - start] = source[start:stop]
 
-    @functools.cached_property
-    def _stretches(self) -> dict[Tests, list[_Stretch]]:
+
+class _Alignment:
+    """All tests of several lists, and where each list's go among them."""
+
+    def __init__(self, lists: frozenset[Tests]) -> None:
+        self.tests = next(iter(lists), Tests(()))
+        if len(lists) > 1:
+            self.tests = Tests(tuple(sorted(set[TestKey]().union(*(one.keys for one in lists)))))
+        self.stretches = {one: self._stretches(one) for one in lists}
+
+    def _stretches(self, tests: Tests) -> list[_Stretch]:
         """Runs have nearly the same tests, so a few slices put a whole row in its places."""
-        found = {}
-        for tests in {one.tests for one in self.kept}:
-            places = list(map(self.tests.places.__getitem__, tests.keys))
-            starts = [i for i, place in enumerate(places) if not i or place != places[i - 1] + 1]
-            stops = [*starts[1:], len(places)]
-            found[tests] = [(a, b, places[a]) for a, b in zip(starts, stops, strict=False)]
-        return found
+        if tests is self.tests:
+            return [(0, len(tests.keys), 0)]
+        places = list(map(self.tests.places.__getitem__, tests.keys))
+        starts = [i for i, place in enumerate(places) if not i or place != places[i - 1] + 1]
+        stops = [*starts[1:], len(places)]
+        return [(start, stop, places[start]) for start, stop in zip(starts, stops, strict=False)]
+
+
+_align = functools.lru_cache(maxsize=16)(_Alignment)  # environments often have the same tests
 
 
 class History:

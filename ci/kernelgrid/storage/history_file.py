@@ -1,7 +1,8 @@
-"""One kept run as a file: two lines of JSON and then its numbers, all gzipped."""
+"""One kept run as a file: a line of JSON, its numbers and then its tests, all gzipped."""
 
 from __future__ import annotations
 
+import gzip
 import hashlib
 import json
 import re
@@ -15,7 +16,7 @@ from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from kernelgrid.base.plain_data import to_plain
-from kernelgrid.model.history_runs import EVIDENCES, NUMBERS, STATUSES, KeptRun, Tests
+from kernelgrid.model.history_runs import EVIDENCES, NUMBERS, STATUSES, KeptRun, TestKey, Tests
 from kernelgrid.model.runs import Run
 from kernelgrid.model.words import Status
 
@@ -59,11 +60,14 @@ def encode(kept: KeptRun) -> tuple[str, bytes]:
     tests = defaultdict(list)
     for suite, test in kept.tests.keys:
         tests[suite].append(test)
-    lines = (json.dumps(one, default=to_plain, separators=(",", ":")) for one in (heading, tests))
-    content = b"\n".join([*map(str.encode, lines), b"".join(map(_packed, kept.numbers.values()))])
-    packer = zlib.compressobj(wbits=_GZIP)
-    name = f"{_stem(kept.run)}-{hashlib.sha256(content).hexdigest()[:16]}{ENDING}"
-    return name, packer.compress(content) + packer.flush()
+    first = b"".join([_line(heading), *map(_packed, kept.numbers.values())])
+    parts = first, _line(tests)  # packed apart, so that a reader can tell tests that it knows
+    name = f"{_stem(kept.run)}-{hashlib.sha256(b''.join(parts)).hexdigest()[:16]}{ENDING}"
+    return name, b"".join(gzip.compress(part, compresslevel=6, mtime=0) for part in parts)
+
+
+def _line(data: object) -> bytes:
+    return f"{json.dumps(data, default=to_plain, separators=(',', ':'))}\n".encode()
 
 
 def is_named_for(run: Run, name: str) -> bool:
@@ -109,31 +113,31 @@ class Reader:
 
     def __init__(self) -> None:
         self._heading = TypeAdapter(_Heading)
+        self._suites = TypeAdapter(dict[str, list[str]])
         self._tests: dict[bytes, Tests] = {}
+        self._keys: dict[TestKey, TestKey] = {}  # so that all lists share them
 
     def decode(self, data: bytes) -> KeptRun:
         """Raises Unreadable."""
-        unpacker = zlib.decompressobj(_GZIP)
-        try:
-            content = unpacker.decompress(data, _MOST_BYTES)
-        except zlib.error:
-            raise Unreadable("it is damaged" if data[:2] == b"\x1f\x8b" else _NOT_OURS) from None
-        if not unpacker.eof:
-            raise Unreadable("it is cut short")
+        if not data.startswith(b"\x1f\x8b"):
+            raise Unreadable(_NOT_OURS if data else "it is empty")
+        content, packed_tests = _unzipped(data)
         mark = _MARK.match(content)
         if not mark:
             raise Unreadable(_NOT_OURS)
         if int(mark[1]) > FORMAT:
             raise Unreadable(f"it has format {int(mark[1])}, which needs a newer kernelgrid")
         try:
-            return self._parse(content)
-        except (ValueError, TypeError, AttributeError, RecursionError):
+            return self._parse(content, packed_tests)
+        except (ValueError, RecursionError):
             raise Unreadable("its content is damaged") from None
 
-    def _parse(self, content: bytes) -> KeptRun:
-        first, second, rest = content.split(b"\n", 2)
-        heading = self._heading.validate_python(json.loads(first))
-        tests = self._tests.get(second) or self._tests.setdefault(second, _tests_in(second))
+    def _parse(self, content: bytes, packed_tests: bytes) -> KeptRun:
+        line, _, rest = content.partition(b"\n")
+        heading = self._heading.validate_python(json.loads(line))
+        if packed_tests not in self._tests:
+            self._tests[packed_tests] = self._tests_in(_unzipped(packed_tests)[0])
+        tests = self._tests[packed_tests]
         count, size = len(tests.keys), len(tests.keys) * _WIDTH
         statuses, evidence, names = heading["statuses"], heading["evidence"], heading["numbers"]
         places = (*heading["listed"], *heading["attempts"], *heading["quarantined"])
@@ -161,9 +165,19 @@ class Reader:
             heading["quarantined"],
         )
 
+    def _tests_in(self, line: bytes) -> Tests:
+        suites = self._suites.validate_python(json.loads(line))
+        keys = [(suite, test) for suite, tests in suites.items() for test in tests]
+        return Tests(tuple(map(self._keys.setdefault, keys, keys)))
 
-def _tests_in(line: bytes) -> Tests:
-    suites = json.loads(line)
-    if not all(isinstance(test, str) for tests in suites.values() for test in tests):
-        raise ValueError("an id is no text")
-    return Tests(tuple([(suite, test) for suite, tests in suites.items() for test in tests]))
+
+def _unzipped(data: bytes) -> tuple[bytes, bytes]:
+    """The first member of a gzip file, and the bytes after it."""
+    unpacker = zlib.decompressobj(_GZIP)
+    try:
+        content = unpacker.decompress(data, _MOST_BYTES)
+    except zlib.error:
+        raise Unreadable("it is damaged") from None
+    if not unpacker.eof:
+        raise Unreadable("it is cut short")
+    return content, unpacker.unused_data

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from kernelgrid.base.wording import at_most, natural, plural
+from kernelgrid.base.wording import abbreviate, at_most, natural, plural
 from kernelgrid.matrix.history_notes import Notes, notes_on
 from kernelgrid.matrix.history_spells import Spell
-from kernelgrid.matrix.run_changes import day, label
+from kernelgrid.matrix.run_changes import label
 from kernelgrid.model.history import History, Point
 from kernelgrid.model.test_ids import full_name
 from kernelgrid.model.words import State
@@ -46,8 +46,11 @@ def show_history(
         if left:
             show(left)
         show(Text("`kernelgrid history SUITE::TEST --env ENV` shows a test run by run.\n", "dim"))
+    extents = defaultdict(list)
     for env in sorted(envs, key=natural):
-        show(Text(_extent(history, env), "dim"))
+        extents[_extent(history, env)].append(env)
+    for extent, names in extents.items():
+        show(Text(f"{', '.join(names)}: {extent}", "dim"))
 
 
 def _show_tables(history: History, spells: Sequence[Spell], notes: Notes, is_whole: bool) -> None:
@@ -55,7 +58,7 @@ def _show_tables(history: History, spells: Sequence[Spell], notes: Notes, is_who
     for key, group in itertools.groupby(ordered, lambda one: one.place[1:]):
         show(Text(full_name(*key), "bold"), wrap=False)
         for spell in group:
-            show(_heading(spell), indent=2, wrap=False)
+            show(_heading(spell, spell.place.env), indent=2, wrap=False)
             for _, note in notes.get(spell.place, ()):
                 show(Text(note, "yellow"), indent=4)
             show_runs(history.series(*spell.place), is_whole=is_whole)
@@ -68,19 +71,13 @@ def _show_groups(
     """Tests that changed together are listed together. Returns a line on those left out."""
     is_choosy = not (is_asked_for or is_whole)
     listed = [one for one in spells if not is_choosy or _is_news(one)]
-    groups: dict[tuple[str, str], list[Spell]] = defaultdict(list)
+    groups: dict[str, list[Spell]] = defaultdict(list)
     for one in sorted(listed, key=lambda one: one.first.started, reverse=True):
-        groups[one.place.env, one.in_words].append(one)
+        groups[one.in_words].append(one)
     ordered = sorted(groups.values(), key=lambda group: _rank(group[0]))
     most_groups, most = (sys.maxsize,) * 2 if is_whole else (_MOST_GROUPS, _MOST_IN_GROUP)
     for group in ordered[:most_groups]:
-        show(_heading(group[0]), wrap=False)
-        lines = []
-        for spell in group[:most]:
-            lines += [full_name(*spell.place[1:]), f"    {_trace(history.series(*spell.place))}"]
-        if group[most:]:
-            lines.append(f"and {len(group) - most:,} more")
-        show("\n".join(lines) + "\n", indent=4, wrap=False)
+        _show_group(history, group, most)
 
     gone = sum(one.is_gone for one in spells) if is_choosy else 0
     counts = {
@@ -92,6 +89,25 @@ def _show_groups(
     return left and f"Of {len(spells):,} results: {left}. --all lists them."
 
 
+def _show_group(history: History, group: Sequence[Spell], most: int) -> None:
+    group = sorted(group, key=lambda one: (one.place[1:], natural(one.place.env)))
+    envs = sorted({one.place.env for one in group}, key=natural)
+    show(_heading(group[0], abbreviate(envs, most)), wrap=False)
+    tests = [list(same) for _, same in itertools.groupby(group, lambda one: one.place[1:])]
+    lines = []
+    for same in tests[:most]:
+        lines.append(full_name(*same[0].place[1:]))
+        shown = same if most > _MOST_IN_GROUP else same[:1]
+        for one in shown:
+            trace = _trace(history.series(*one.place))
+            lines.append(f"    {one.place.env}: {trace}" if envs[1:] else f"    {trace}")
+        if others := [one.place.env for one in same[len(shown) :]]:
+            lines[-1] += f" (also in {abbreviate(others, 1)})"
+    if tests[most:]:
+        lines.append(f"and {plural(len(tests) - most, 'more test')}")
+    show("\n".join(lines) + "\n", indent=4, wrap=False)
+
+
 def _is_news(spell: Spell) -> bool:
     return not spell.is_gone and (spell.status.is_bad or spell.was is not None)
 
@@ -100,9 +116,9 @@ def _rank(spell: Spell) -> tuple[bool, ...]:
     return spell.is_gone, not spell.status.is_bad, spell.was is None
 
 
-def _heading(spell: Spell) -> Text:
+def _heading(spell: Spell, envs: str) -> Text:
     style = "dim" if spell.is_gone else style_of(spell.status)
-    return Text.assemble((spell.place.env, "bold"), ": ", (spell.in_words, style))
+    return Text.assemble((envs, "bold"), ": ", (spell.in_words, style))
 
 
 def _trace(points: Sequence[Point]) -> str:
@@ -135,9 +151,9 @@ def _extent(history: History, env: str) -> str:
     runs = history.runs(env)
     last = runs[-1]
     span = " to ".join(dict.fromkeys([label(runs[0]), label(last)]))
-    line = f"{env}: {plural(len(runs), 'run')} kept, {span}"
+    line = f"{plural(len(runs), 'run')} kept, {span}"
     if last.commit:
-        line += f", the last on {day(last)}"
+        line += f", the last on {last.started[:10]}"
     if last.state is not State.RAN:
-        line += f"; that one ended as {last.state.words}: {last.reason}".removesuffix(": ")
+        line += f" ({last.state.words}: {last.reason}".removesuffix(": ") + ")"
     return line
