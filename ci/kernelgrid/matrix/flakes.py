@@ -47,11 +47,12 @@ def flakes_in(table: Table) -> dict[TestKey, Flake]:
     """Only runs of the same code and set-up are compared, so a break and its fix are no flake."""
     mixed: dict[TestKey, list[tuple[Tally, Run]]] = defaultdict(list)
     for rows in _alike_runs(table):
+        runs = [table.kept[row] for row in rows]
         for place in _suspects(table, rows):
             key = table.tests.keys[place]
-            counts = Tally.of_all(_tally(table.kept[row], key) for row in rows)
+            counts = _tally(runs, key)
             if counts.passes and counts.failures:
-                mixed[key].append((counts, table.runs[rows[-1]]))
+                mixed[key].append((counts, runs[-1].run))
     return {
         key: Flake(
             Tally.of_all(counts for counts, _ in found),
@@ -91,12 +92,14 @@ def _suspects(table: Table, rows: list[int]) -> list[int]:
     return [match.start() for match in re.finditer(b"\1", (passed & failed).to_bytes(width))]
 
 
-def _tally(kept: KeptRun, key: TestKey) -> Tally:
-    place = kept.tests.places.get(key)
-    if place is None:
-        return Tally()
-    status = kept.listed.get(place) or STATUSES[kept.statuses[place]]
-    return Tally.behind(status, *kept.attempts.get(place, ()))
+def _tally(runs: list[KeptRun], key: TestKey) -> Tally:
+    passes = failures = 0
+    for kept in runs:
+        if (place := kept.tests.places.get(key)) is not None:
+            more_passes, more_failures = kept.counts(place)
+            passes += more_passes
+            failures += more_failures
+    return Tally(passes, failures)
 
 
 @dataclass(frozen=True)
@@ -122,7 +125,10 @@ def streak_of(table: Table, key: TestKey) -> Streak:
     first, last = letters.find(_PASS, start), letters.rfind(_PASS, start)
     if first < 0:
         return Streak()
-    passes = sum(_tally(kept, key).passes for kept in table.kept[first : last + 1])
+    passes = letters.count(_PASS, first)
+    for kept in table.kept[first : last + 1]:
+        if kept.attempts and (counts := kept.attempts.get(kept.tests.places.get(key, -1))):
+            passes += max(0, counts[0] - 1)  # its further attempts
     return Streak(passes, _days_between(table.runs[first], table.runs[last]))
 
 

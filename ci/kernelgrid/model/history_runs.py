@@ -105,6 +105,13 @@ class KeptRun:
             frozenset(place for place, one in enumerate(results) if one.is_quarantined),
         )
 
+    def counts(self, place: int) -> tuple[int, int]:
+        """A test's passes and failures."""
+        return (
+            self.attempts.get(place)
+            or _ONE_ATTEMPT[self.listed.get(place) or STATUSES[self.statuses[place]]]
+        )
+
     def point(self, key: TestKey) -> Point | None:
         place = self.tests.places.get(key)
         if place is None:
@@ -114,7 +121,7 @@ class KeptRun:
             _rounded(self.numbers[name][place]) if name in self.numbers else None
             for name in NUMBERS
         )
-        passes, failures = self.attempts.get(place) or _ONE_ATTEMPT[listed or status]
+        passes, failures = self.counts(place)
         return Point(
             self.run,
             status,

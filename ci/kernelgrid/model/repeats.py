@@ -21,27 +21,23 @@ class Tally(NamedTuple):
     def of_all(cls, tallies: Iterable[Tally]) -> Tally:
         return cls(*map(sum, zip(*tallies, strict=True)))
 
-    @classmethod
-    def behind(cls, status: Status, passes: int = 1, failures: int = 1) -> Tally:
-        """Of so many attempts, those that led to a status.
-
-        Only a flaky one has both kinds. Beside a pass, a failure is one that was excused, as for
-        want of memory on a shared device. Beside a failure, a pass was made on another device.
-        """
-        return cls(
-            max(1, passes) if status.is_good else 0,
-            max(1, failures) if status.is_failure or status is Status.FLAKY else 0,
-        )
-
     def __str__(self) -> str:
         return f"passed {self.passes} and failed {self.failures} of {sum(self)} attempts"
 
 
 def tally(result: Result) -> Tally:
-    """Count a result's passes and failures, whatever expected.toml has made of them."""
+    """Count the attempts that led to a result, whatever expected.toml has made of it.
+
+    Only a flaky one has both kinds. Beside a pass, a failure is one that was excused, as for want
+    of memory on a shared device. Beside a failure, a pass was made on another device.
+    """
+    status = result.listed_status or result.status
     passes = sum(attempt.status.is_good for attempt in result.attempts)
     failures = sum(attempt.status.is_failure for attempt in result.attempts)
-    return Tally.behind(result.listed_status or result.status, passes, failures)
+    return Tally(
+        max(1, passes) if status.is_good else 0,
+        max(1, failures) if status.is_failure or status is Status.FLAKY else 0,
+    )
 
 
 def add_up(repeats: Sequence[Result]) -> Result:
