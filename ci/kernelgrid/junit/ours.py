@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 
 from kernelgrid.base.text import printable
 from kernelgrid.junit.case import outcome_of, verdict_of
+from kernelgrid.junit.locations import stated
 from kernelgrid.junit.parse import NotJUnit
 from kernelgrid.junit.properties import PREFIX, STATE_SUITE, decode_heading, decode_result
 from kernelgrid.model.results import Attempt, Record, Result
@@ -60,7 +61,7 @@ def _is_derived(suite: str, outcome: Attempt, properties: Mapping[str, str]) -> 
 
 def _outcome(case: Element) -> Attempt:
     """With the exact status, which the `type` of a <failure> or the like has."""
-    outcome, verdict = outcome_of(case), verdict_of(case)
+    outcome, verdict = outcome_of(case).at(stated(case)), verdict_of(case)
     if verdict is None:
         return outcome
     status = outcome.status

@@ -59,6 +59,7 @@ def encode_heading(heading: Heading) -> dict[str, str]:
         **{name: getattr(run, name) for name in _RUN_TEXTS},
         "partial": "true" if run.is_partial else "",
         "not-selected": _json(run.not_selected),
+        "scripts": _json(run.scripts),
         "needs-proof": "true" if run.needs_proof else "",
         "cases": _json(to_plain(run.cases)),
         **{f"axis.{name}": value for name, value in run.axes.items()},
@@ -86,6 +87,7 @@ def decode_heading(properties: Mapping[str, str]) -> Heading:
         versions=_under("version.", ours),
         is_partial=bool(ours.get("partial")),
         not_selected=tuple(map(str, json.loads(ours.get("not-selected", "[]")))),
+        scripts=tuple(map(str, json.loads(ours.get("scripts", "[]")))),
         needs_proof=bool(ours.get("needs-proof")),
         cases=from_plain(Cases, json.loads(ours.get("cases", "{}"))),
         **texts,
@@ -127,6 +129,7 @@ def encode_result(result: Result, last_run: Run, *, has_element: bool) -> dict[s
         "evidence": result.facts.evidence or "",
         "proof": result.facts.proof or "",
         "kernels": _json(result.facts.kernels),
+        "op": result.facts.op,
         "listed": result.listed_status or "",
         "quarantined": "true" if result.is_quarantined else "",
     }
@@ -167,6 +170,8 @@ def decode_result(outcome: Attempt, run: Run) -> Result:
             proof=Proof(ours["proof"]) if "proof" in ours else None,
             kernels=tuple(map(str, json.loads(ours.get("kernels", "[]")))),
         )
+    if outcome.location or "op" in ours:
+        facts = replace(facts, location=outcome.location, op=ours.get("op", ""))
     is_flaky = outcome.status is Status.PASSED and ours.get("status") == Status.FLAKY
     return Result(
         Status.FLAKY if is_flaky else outcome.status,

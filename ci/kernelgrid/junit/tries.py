@@ -8,6 +8,7 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from kernelgrid.base.text import clip
+from kernelgrid.junit import locations
 from kernelgrid.junit.case import outcome_of, output_of
 from kernelgrid.junit.messages import message_of
 from kernelgrid.junit.numbers import seconds, with_figures
@@ -31,6 +32,7 @@ def result_of(cases: Sequence[Element], run: Run, mark: str, *, is_pytest: bool)
         outcome, recorded = outcome_of(case, mark), _tries(case, _EARLIER, mark)
         if outcome.facts.properties:
             outcome = replace(outcome, facts=with_figures(outcome.facts, mark))
+        outcome = outcome.at(locations.of_foreign(case, outcome, is_pytest=is_pytest))
         if is_pytest and outcome.status.is_good and case is not cases[-1]:
             # pytest-rerunfailures writes each failed try as a pass.
             earlier += recorded or [replace(outcome, status=Status.FAILED, message=_UNRECORDED)]

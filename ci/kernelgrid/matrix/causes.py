@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from kernelgrid.base.wording import abbreviate
 from kernelgrid.matrix.error_range import error_range
-from kernelgrid.matrix.matrix import Finding, Matrix
+from kernelgrid.matrix.matrix import Finding, Matrix, picking
 from kernelgrid.matrix.reasons import reason_of, shape_of, without_addresses
 from kernelgrid.model.running_case import split_case
 from kernelgrid.model.test_ids import row_name
@@ -22,6 +22,7 @@ _WRONG_ANSWER = re.compile(
 )
 _CASE_NUMBER = re.compile(r"/\d+(?=$|::)")  # of GoogleTest's parametrised and typed tests
 _ENOUGH_CASES = 3  # with fewer, a word that passing cases have too is chance
+_MOST_PICKS = 4  # in one command
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,54 @@ class Cause:
         envs = dict.fromkeys(finding.column.name for finding in self.findings)
         place = f"{abbreviate(rows, 2)} on {abbreviate(envs, 3)}"
         return "; ".join(filter(None, [place, self.factor, self.errors]))
+
+    @property
+    def rerun(self) -> str:
+        """One command: for the cases that ran with the first, or else for the first alone."""
+        return self._rerun[0]
+
+    @property
+    def rerun_note(self) -> str:
+        """What that command runs, such as "runs 1 of the 12". Empty for a cause of one test."""
+        first, count, total = self.findings[0], self._rerun[1], len(self.findings)
+        if first.rerun_note or not first.rerun or total == 1:
+            return first.rerun_note
+        return f"runs all {total}" if count == total else f"runs {count} of the {total}"
+
+    @functools.cached_property
+    def _rerun(self) -> tuple[str, int]:
+        """The command, and how many of the findings it runs."""
+        first = self.findings[0]
+        if not first.rerun or first.rerun_note:
+            return first.rerun, 1
+        command = first.result.run.command
+        together = [
+            one
+            for one in self.findings
+            if one.rerun and one.column is first.column and one.result.run.command == command
+        ]
+        picks = _picks(together) if len(together) > 1 else [picking(first.suite, first.test)]
+        if len(picks) > _MOST_PICKS:
+            return first.rerun, 1
+        return " ".join([command, *picks]), len(together)
+
+
+def _picks(findings: list[Finding]) -> list[str]:
+    """For findings of one column. A function stands for its cases, if all of them are here."""
+    column = findings[0].column
+    found = Counter((one.suite, row_name(one.test)) for one in findings)
+    sizes = Counter(
+        (suite, row_name(test))
+        for suite in {one.suite for one in findings}
+        for test in column.suites[suite]
+    )
+
+    def pick(finding: Finding) -> str:
+        row = finding.suite, row_name(finding.test)
+        is_whole = 1 < found[row] == sizes[row] and "*" not in row[1]
+        return picking(*row) if is_whole else picking(finding.suite, finding.test)
+
+    return list(dict.fromkeys(map(pick, findings)))
 
 
 def group(matrix: Matrix, findings: Iterable[Finding]) -> list[Cause]:

@@ -45,6 +45,7 @@ _OPENINGS = {
     Level.BAD: "Not all is well:",
     Level.WARNING: "Not all is well:",
     Level.INCOMPLETE: "Incomplete: nothing failed, but",
+    Level.WELL: "All is as expected, but",
 }
 
 
@@ -71,11 +72,14 @@ class Headline:
         return [p for p in self.points if p.level is not Level.WELL or p.topic is Topic.LOST]
 
     @property
+    def opening(self) -> str:
+        """What the sentence has before the concerns."""
+        return _OPENINGS[self.level] if self.concerns else "All is well"
+
+    @property
     def sentence(self) -> str:
         clauses = "; ".join(point.text for point in self.concerns)
-        if not self.is_well:
-            return f"{_OPENINGS[self.level]} {clauses}."
-        return f"All is as expected, but {clauses}." if clauses else "All is well."
+        return f"{self.opening} {clauses}".rstrip() + "."
 
     @property
     def notes(self) -> list[str]:

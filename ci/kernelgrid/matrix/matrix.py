@@ -13,7 +13,14 @@ from kernelgrid.matrix import last_results
 from kernelgrid.matrix.cell import Cell
 from kernelgrid.model.column import Column
 from kernelgrid.model.results import Result
-from kernelgrid.model.test_ids import ARGUMENTS, ONLY_OPTION, SHARDS_SUITE, full_name, row_name
+from kernelgrid.model.test_ids import (
+    ARGUMENTS,
+    ONLY_OPTION,
+    SHARDS_SUITE,
+    WHOLE_SUITE,
+    full_name,
+    row_name,
+)
 from kernelgrid.model.words import State, Status
 
 
@@ -46,6 +53,12 @@ class Finding(NamedTuple):
         """The command that runs the test again; or the file or suite that it stands for."""
         command, pick = self.result.run.command, picking(self.suite, self.test)
         return f"{command} {pick}" if command and pick else ""
+
+    @property
+    def rerun_note(self) -> str:
+        """Says so if that command runs more than it names."""
+        is_in_script = self.suite in self.result.run.scripts and self.test != WHOLE_SUITE
+        return "runs the whole script" if is_in_script and self.rerun else ""
 
 
 def picking(suite: str, test: str) -> str:
@@ -101,6 +114,24 @@ class Matrix:
             for test in suites[suite]:
                 rows.setdefault(suite, {}).setdefault(row_name(test), []).append(test)
         return rows
+
+    def title(self, suite: str, row: str) -> str:
+        """A row's op, if one is recorded. Rows of a suite that share theirs add their function."""
+        return self._titles.get((suite, row), "")
+
+    @functools.cached_property
+    def _titles(self) -> dict[tuple[str, str], str]:
+        ops = {
+            (suite, row_name(test)): result.facts.op
+            for column in self.columns.values()
+            for suite, test, result in column.results()
+            if result.facts.op
+        }
+        uses = Counter((suite, op) for (suite, _), op in ops.items())
+        return {
+            (suite, row): op if uses[suite, op] == 1 else f"{op} ({row.partition('::')[2]})"
+            for (suite, row), op in ops.items()
+        }
 
     @functools.cached_property
     def failures(self) -> list[Finding]:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from kernelgrid.base.wording import abbreviate, plural
+from kernelgrid.base.wording import abbreviate, join_distinct, plural
 from kernelgrid.matrix.cell import Kind, Verdict
 from kernelgrid.matrix.changes import ChangeKind
 from kernelgrid.matrix.headline import Headline, Level, Point, Topic
 from kernelgrid.matrix.matrix import Matrix, Place
+from kernelgrid.model.column import Column
 from kernelgrid.model.results import Result
 from kernelgrid.model.words import Evidence, State
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from kernelgrid.matrix.report import Report
 
 T = TypeVar("T")
+K = TypeVar("K")
 
 _MOST_NAMES = 3
 _STOPS = {
@@ -36,12 +38,13 @@ def headline_of(report: Report) -> Headline:
         *_unmet(report),
         *_lost(report),
         *_stopped(report),
-        *_idle(matrix),
         *_off_device(matrix),
         *_outdated(matrix),
         *_accepted(matrix),
     ]
-    if not any(point.level is Level.BAD for point in points):
+    if any(total.passes for total in matrix.totals.values()):
+        points += [*_empty_run(matrix), *_idle(matrix)]
+    elif not any(point.level is Level.BAD for point in points):
         points[:0] = _nothing_passed(report)
     return Headline.of(points, _tally(matrix))
 
@@ -70,9 +73,14 @@ def _grave(topic: Topic, text: str, cases: Sequence[Place], is_required: bool) -
 
 
 def _unmet(report: Report) -> Iterator[Point]:
-    if envs := list(report.unmet):
-        text = f"{plural(len(envs), 'required environment')} did not run as required"
-        yield Point(Topic.UNMET, Level.BAD, f"{text} ({_names(envs)})", tuple(envs))
+    """Those that did not run to the end have a point of their own."""
+    columns = report.matrix.columns
+    envs = [
+        name for name in report.unmet if name not in columns or columns[name].state not in _STOPS
+    ]
+    if envs:
+        text = f"{plural(len(envs), 'required environment')} fell short ({_names(envs)})"
+        yield Point(Topic.UNMET, Level.BAD, text, tuple(envs))
 
 
 def _lost(report: Report) -> Iterator[Point]:
@@ -92,28 +100,47 @@ def _lost(report: Report) -> Iterator[Point]:
 
 
 def _stopped(report: Report) -> Iterator[Point]:
-    matrix = report.matrix
-    for state, (level, words) in _STOPS.items():
+    for state, (_, words) in _STOPS.items():
         topic = Topic.ABSENT if state is State.ABSENT else Topic.STOPPED
-        names = [name for name, column in matrix.columns.items() if column.state is state]
-        if level is Level.INCOMPLETE and report.planned is not None:
-            spare = matrix.optional | set(names).difference(report.planned, report.unmet)
-            spare -= set(report.planned)  # a job was started for it, and did not answer
-        else:
-            spare = matrix.optional
-        for is_spare, envs in _split(names, spare.__contains__):
-            text = f"{plural(len(envs), 'environment')} {words}"
-            if is_spare:
-                lesser = Level.WELL if level is Level.INCOMPLETE else Level.WARNING
-                yield Point(topic, lesser, f"{text} ({_names(envs)}; not required)", tuple(envs))
-            else:
-                yield Point(topic, level, f"{text} ({_names(envs)})", tuple(envs))
+        columns = (one for one in report.matrix.columns.values() if one.state is state)
+        for (level, note), alike in _split(columns, lambda one: _weight(report, one)):
+            envs = tuple(column.name for column in alike)
+            text = f"{plural(len(envs), 'environment')} {words} ({_names(envs, note)})"
+            yield Point(topic, level, text, envs)
+
+
+def _weight(report: Report, column: Column) -> tuple[Level, str]:
+    """Of a column that did not run to the end; and why, if that is not the usual."""
+    level, _ = _STOPS[column.state]
+    if column.name in report.unmet:
+        return Level.BAD, "required"
+    was_planned = report.planned is not None and column.name in report.planned
+    if column.name in report.matrix.optional:
+        if level is Level.INCOMPLETE:
+            return level if was_planned else Level.WELL, "not required"
+        return Level.WARNING, "not required"
+    if level is Level.INCOMPLETE and report.planned is not None and not was_planned:
+        return Level.WELL, "not planned"
+    return level, ""
+
+
+def _empty_run(matrix: Matrix) -> Iterator[Point]:
+    """Earlier runs' results may all be well, while the run that has just ended shows nothing."""
+    columns = [
+        column
+        for column in matrix.reported
+        if matrix.run
+        and column.last_run.id == matrix.run
+        and column.state is not State.NOT_SELECTED
+    ]
+    results = (result for column in columns for _, _, result in column.results())
+    if columns and not any(one.run.id == matrix.run and one.status.has_run for one in results):
+        envs = tuple(column.name for column in columns)
+        yield Point(Topic.NOTHING_PASSED, Level.INCOMPLETE, "this run ran no test", envs)
 
 
 def _idle(matrix: Matrix) -> Iterator[Point]:
     """A column of nothing but skips has no failure, and shows nothing either."""
-    if not any(total.passes for total in matrix.totals.values()):
-        return
     envs = [
         column.name
         for column in matrix.reported
@@ -172,15 +199,13 @@ def _accepted(matrix: Matrix) -> Iterator[Point]:
 
 def _nothing_passed(report: Report) -> Iterator[Point]:
     matrix = report.matrix
-    if any(total.passes for total in matrix.totals.values()):
-        return
     spare = matrix.optional.union(_not_selected(matrix))
     if report.planned is not None:
         nothing_had_to = spare.issuperset(report.planned)
     else:
         nothing_had_to = bool(matrix.reported) and spare.issuperset(matrix.columns)
     if nothing_had_to:
-        yield Point(Topic.NOTHING_PASSED, Level.INCOMPLETE, "nothing passed, and nothing had to")
+        yield Point(Topic.NOTHING_PASSED, Level.INCOMPLETE, "nothing had to pass, and nothing did")
     else:
         yield Point(Topic.NOTHING_PASSED, Level.BAD, "nothing passed")
 
@@ -203,8 +228,7 @@ def _of_cases(
     topic: Topic, level: Level, text: str, cases: Sequence[Place], note: str = ""
 ) -> Point:
     envs = _envs(cases)
-    where = "; ".join(filter(None, [_names(envs), note]))
-    return Point(topic, level, f"{text} ({where})", envs, tuple(cases))
+    return Point(topic, level, f"{text} ({_names(envs, note)})", envs, tuple(cases))
 
 
 def _by_need(matrix: Matrix, cases: Iterable[Place]) -> Iterator[tuple[bool, list[Place]]]:
@@ -212,10 +236,10 @@ def _by_need(matrix: Matrix, cases: Iterable[Place]) -> Iterator[tuple[bool, lis
     return _split(cases, lambda case: case.env not in matrix.optional)
 
 
-def _split(things: Iterable[T], test: Callable[[T], bool]) -> Iterator[tuple[bool, list[T]]]:
-    groups: dict[bool, list[T]] = {}
+def _split(things: Iterable[T], key: Callable[[T], K]) -> Iterator[tuple[K, list[T]]]:
+    groups: dict[K, list[T]] = {}
     for thing in things:
-        groups.setdefault(test(thing), []).append(thing)
+        groups.setdefault(key(thing), []).append(thing)
     return iter(groups.items())
 
 
@@ -227,8 +251,8 @@ def _count_tests(cases: Iterable[Place]) -> int:
     return len({(case.suite, case.test) for case in cases})
 
 
-def _names(envs: Iterable[str]) -> str:
-    return abbreviate(envs, _MOST_NAMES)
+def _names(envs: Iterable[str], note: str = "") -> str:
+    return join_distinct(": ", [note, abbreviate(envs, _MOST_NAMES)])
 
 
 def _passes(count: int) -> str:

@@ -14,7 +14,7 @@ from kernelgrid.matrix.matrix import Finding, Matrix
 from kernelgrid.matrix.points import headline_of
 from kernelgrid.matrix.remarks import Remark
 from kernelgrid.matrix.requirements import unmet_requirements
-from kernelgrid.matrix.turns import Turn, along_versions
+from kernelgrid.matrix.turns import Turn, along_versions, axis_hint
 from kernelgrid.model.facts import NAMED_SCALES
 from kernelgrid.model.history import History
 from kernelgrid.model.test_ids import full_name
@@ -49,6 +49,10 @@ class Report:
     def turns(self) -> list[Turn]:
         """What broke or was mended from one version to the next."""
         return along_versions(self.matrix)
+
+    @functools.cached_property
+    def axis_hint(self) -> str:
+        return axis_hint(self.matrix)
 
     @functools.cached_property
     def remarks(self) -> list[Remark]:

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from kernelgrid.base.wording import shell_word
 from kernelgrid.matrix.axes import Axis, version_axes
 from kernelgrid.matrix.changes import Change, ChangeKind, classify, is_down_to_chance
 from kernelgrid.matrix.matrix import Matrix
@@ -46,6 +47,27 @@ class _Outcome(NamedTuple):
 def along_versions(matrix: Matrix) -> list[Turn]:
     axes = version_axes(matrix.reported)
     return list(dict.fromkeys(turn for axis in axes for turn in _turns(axis)))
+
+
+def axis_hint(matrix: Matrix) -> str:
+    """Says so if no versions were compared, where a reader may have expected it."""
+    columns = [column for column in matrix.reported if column.suites]
+    if len(columns) < 2 or version_axes(matrix.reported):
+        return ""
+    disagreeing = (
+        [other.name, failure.column.name]
+        for failure in matrix.failures
+        for other in columns
+        if (result := other.result(failure.suite, failure.test)) and result.status.is_good
+    )
+    numbered = [column.name for column in columns if any(map(str.isdigit, column.name))]
+    pair = next(disagreeing, numbered[:2])
+    if len(pair) < 2:
+        return ""
+    return (
+        "No two columns are named alike but for one version, so no versions were compared. "
+        f"To compare any two: kernelgrid diff {' '.join(map(shell_word, pair))}"
+    )
 
 
 def _turns(axis: Axis) -> Iterator[Turn]:
@@ -92,7 +114,8 @@ def _outcome(version: str, column: Column, suite: str, test: str) -> _Outcome | 
 
 def _why(place: str, result: Result) -> str:
     name = "the suite" if place == WHOLE_SUITE else place
-    return ": ".join(filter(None, [f"{name}, {result.status}", reason_of(result.message)]))
+    fate = "failed" if result.status.is_bad else f"is {result.status}"
+    return ": ".join(filter(None, [f"{name} {fate}", reason_of(result.message)]))
 
 
 def _kind(before: _Outcome, after: _Outcome) -> ChangeKind | None:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from kernelgrid.model.locations import Location
 from kernelgrid.model.words import Evidence, Proof, Word
 
 BUDGET = "budget_used"
@@ -61,6 +62,8 @@ class Facts:
     evidence: Evidence | None = None  # None: nothing was observed
     proof: Proof | None = None
     kernels: tuple[str, ...] = ()  # those that it launched, where that is known
+    location: Location | None = None  # where it failed; or else, where it is defined
+    op: str = ""  # the operation that it tests
 
     @classmethod
     def of(cls, properties: Mapping[str, str]) -> Facts:
@@ -75,13 +78,14 @@ class Facts:
         """The facts of both. A test that says it ran on the CPU is believed, whatever was seen."""
         properties = {**self.properties, **other.properties}
         scales = {**self.scales, **other.scales}
+        location, op = other.location or self.location, other.op or self.op
         seen = other if other.evidence else self
         if properties.get("device") == "cpu" and seen.evidence in (
             Evidence.DEVICE,
             Evidence.UNVERIFIED,
         ):
-            return Facts(properties, scales, Evidence.HOST)
-        return Facts(properties, scales, seen.evidence, seen.proof, seen.kernels)
+            return Facts(properties, scales, Evidence.HOST, location=location, op=op)
+        return Facts(properties, scales, seen.evidence, seen.proof, seen.kernels, location, op)
 
     def figure(self, name: str) -> Figure | None:
         text = self.properties.get(name, "")

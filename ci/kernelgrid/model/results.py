@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 from kernelgrid.base.redact import Redactor
 from kernelgrid.base.text import MESSAGE_CAP, OUTPUT_CAP, clip, printable
 from kernelgrid.model.facts import NO_FACTS, Facts
+from kernelgrid.model.locations import Location
 from kernelgrid.model.runs import NO_RUN, Run
 from kernelgrid.model.words import Evidence, Status
 
@@ -25,6 +26,13 @@ class Attempt:
     output: str = ""
     seconds: float = 0.0
     facts: Facts = NO_FACTS
+
+    @property
+    def location(self) -> Location | None:
+        return self.facts.location
+
+    def at(self: A, location: Location | None) -> A:
+        return replace(self, facts=replace(self.facts, location=location)) if location else self
 
     def captured(self, redactor: Redactor) -> Attempt:
         """As it may be stored: printable, of bounded size, and without secrets."""

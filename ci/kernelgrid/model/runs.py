@@ -34,6 +34,7 @@ class Run:
     split: str = ""  # a digest of the durations that the shards were balanced by
     is_partial: bool = False  # it left out some of its shard's tests
     not_selected: tuple[str, ...] = ()  # the suites that `on` or `paths` left out
+    scripts: tuple[str, ...] = ()  # the suites that are commands, and so run only as a whole
     needs_proof: bool = False  # each result must earn `device`; the first release gave it to all
     cases: Cases = field(default_factory=Cases)  # what a shard found, before it took its part
 

@@ -211,6 +211,7 @@ class Collected(Event):
     renamed: Mapping[str, str] = field(default_factory=dict)  # random cases, by the id they had
     why_one_process: str = ""
     alone: tuple[str, ...] = ()  # those of `tests` that it leaves for a process without neighbours
+    definitions: Mapping[str, Facts] = field(default_factory=dict)  # of each test function
 
 
 @dataclass(frozen=True)

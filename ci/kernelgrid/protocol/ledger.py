@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, replace
 from itertools import zip_longest
 
 from kernelgrid.base.files import digest
 from kernelgrid.base.wording import join_distinct, shell_word
 from kernelgrid.model import repeats
+from kernelgrid.model.facts import Facts
 from kernelgrid.model.known_failures import KnownFailures
 from kernelgrid.model.results import Attempt, Record, Result, after_retry, worst
 from kernelgrid.model.running_case import with_case
 from kernelgrid.model.runs import NO_RUN, Run
 from kernelgrid.model.scope import Scope
 from kernelgrid.model.shards import Cases
-from kernelgrid.model.test_ids import ARGUMENTS, WHOLE_SUITE
+from kernelgrid.model.test_ids import ARGUMENTS, WHOLE_SUITE, row_name
 from kernelgrid.model.words import Evidence, State, Status
 from kernelgrid.protocol import events
 from kernelgrid.protocol.events import Doubt, Event, Finished, StepKind
@@ -82,6 +83,7 @@ class SuiteLedger:
         self.tries: dict[str, list[Finished]] = {}
         self.failures: dict[str, Attempt] = {}  # what has gone wrong, known failures aside
         self.collected: dict[str, str] = {}  # the case of each test
+        self.definitions: Mapping[str, Facts] = {}  # by test function
         self.of_all_shards = Cases()
         self.set_aside: dict[str, list[Attempt]] = {}  # failures in unasked workers
         self.tried_alone: dict[str, events.TriedAlone] = {}
@@ -106,7 +108,7 @@ class SuiteLedger:
             case events.Collected(scope=Scope()):
                 self.collected = dict(zip_longest(event.tests, event.cases, fillvalue=""))
                 self.of_all_shards = event.of_all_shards
-                self.scope = event.scope
+                self.scope, self.definitions = event.scope, event.definitions
                 self.paths = dict(event.paths)
             case events.Collected() if event.renamed:
                 cases = dict(zip(event.tests, event.cases, strict=True)) | self.collected
@@ -178,7 +180,11 @@ class SuiteLedger:
         if not self.done and (self.repeats or not self.unfinished):
             cut_short = Result(Status.MISSING, f"not finished: {interruption}", run=run)
             results.setdefault(WHOLE_SUITE, cut_short)
-        return results
+        return {test: self._with_definition(test, result) for test, result in results.items()}
+
+    def _with_definition(self, test: str, result: Result) -> Result:
+        definition = self.definitions.get(row_name(test))
+        return replace(result, facts=definition | result.facts) if definition else result
 
     def _with_earlier_repeats(self, last: dict[str, Result], run: Run) -> dict[str, Result]:
         is_whole = bool(self.done and not self.stopped)

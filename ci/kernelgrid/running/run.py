@@ -168,6 +168,7 @@ class Session:
             split=digest(self._share.placed) if request.shard.count > 1 else "",
             is_partial=self._chosen != self._project.suites_of(request.env),
             not_selected=request.left_out.suites,
+            scripts=tuple(name for name in self._chosen if self._project.suites[name].command),
         )
 
     def check_selected(self) -> None:

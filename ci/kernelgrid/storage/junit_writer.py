@@ -26,6 +26,13 @@ _ELEMENTS: dict[Status, type[junitparser.junitparser.Result]] = {
 }
 
 
+class _Case(junitparser.TestCase):
+    """With the attributes by which a viewer links to the source."""
+
+    file = junitparser.Attr()
+    line = junitparser.IntAttr()
+
+
 def merged(columns: Iterable[Column]) -> Iterator[str]:
     return document(((one, suite) for one in columns for suite in suite_names(one)), MERGED)
 
@@ -79,7 +86,11 @@ def _element_of(result: Result) -> type[junitparser.junitparser.Result] | None:
 
 
 def _case(suite_name: str, test: str, result: Result, last_run: Run) -> junitparser.TestCase:
-    case = junitparser.TestCase(printable(test), suite_name, round(result.seconds, 4))
+    case = _Case(printable(test), suite_name, round(result.seconds, 4))
+    if result.location:
+        case.file = result.location.file
+        if result.location.line:
+            case.line = result.location.line
     kind = _element_of(result)
     if properties := encode_result(result, last_run, has_element=bool(kind)):
         case.append(_properties(properties))

@@ -14,6 +14,7 @@ from kernelgrid.base.text import printable
 from kernelgrid.matrix.matrix import Finding, Matrix
 from kernelgrid.model.column import Column
 from kernelgrid.model.facts import ERROR_MAP, NAMED_SCALES, Facts, Figure, Scale
+from kernelgrid.model.locations import Location
 from kernelgrid.model.results import Attempt, Result
 from kernelgrid.model.runs import Run, unrecorded_run
 from kernelgrid.model.test_ids import ONLY_OPTION
@@ -60,6 +61,9 @@ class Outcome(TypedDict):
     status: Status
     message: NotRequired[str]
     seconds: NotRequired[Number]
+    file: NotRequired[str]
+    line: NotRequired[int]
+    op: NotRequired[str]
     budget_used: NotRequired[Number]
     precision: NotRequired[Number]
     microseconds: NotRequired[Number]
@@ -142,6 +146,12 @@ def _outcome(finding: Finding) -> Outcome:
     outcome = Outcome(
         status=result.status, message=result.message, seconds=round(result.seconds, 4)
     )
+    if result.location:
+        outcome["file"] = result.location.file
+        if result.location.line:
+            outcome["line"] = result.location.line
+    if result.facts.op:
+        outcome["op"] = result.facts.op
     if result.facts.properties:
         outcome.update(_facts_entries(result.facts))
     if result.attempts:
@@ -269,6 +279,7 @@ def _result(outcome: Outcome, run: Run, of_column: Evidence) -> Result:
     values = {figure.name: repr(figure.value) for figure in figures}
     scales = {figure.name: Scale(figure.unit, figure.better) for figure in figures}
     facts = Facts.of({**values, **named, **outcome.get("properties", {})})
+    file = printable(outcome.get("file", ""))
     return Result(
         outcome["status"],
         printable(outcome.get("message", "")),
@@ -279,6 +290,8 @@ def _result(outcome: Outcome, run: Run, of_column: Evidence) -> Result:
             evidence=outcome.get("evidence", of_column),
             proof=outcome.get("proof"),
             kernels=tuple(outcome.get("kernels", ())),
+            location=Location(file, outcome.get("line", 0)) if file else None,
+            op=printable(outcome.get("op", "")),
         ),
         run=run,
         attempts=tuple(Attempt(**one) for one in outcome.get("attempts", ())),

@@ -7,10 +7,11 @@ import itertools
 import os
 import secrets
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from kernelgrid.base.files import writing
 from kernelgrid.matrix.causes import Cause
+from kernelgrid.matrix.matrix import Finding
 from kernelgrid.matrix.report import Report
 from kernelgrid.model.test_ids import file_of
 from kernelgrid.views import markdown
@@ -53,19 +54,34 @@ def _errors(report: Report, root: Path) -> Iterator[str]:
         if section.is_alarm:
             level = "error" if report.regressions else "warning"
             yield _command("\n".join(section.lines[:10]), level, title=section.heading)
+        elif section.is_warning:
+            yield _command("\n".join(section.lines[:10]), "warning", title=section.heading)
 
     def is_optional(cause: Cause) -> bool:
         return all(one.column.name in report.matrix.optional for one in cause.findings)
 
     for cause in sorted(report.causes, key=is_optional):
         first = cause.findings[0]
-        file = file_of(first.test)
+        file, line = _in_checkout(first, root)
         yield _command(
-            f"{first.name}\n{first.result.message}\n{first.rerun}".strip(),
+            f"{first.name}\n{first.result.message}\n{cause.rerun}".strip(),
             "warning" if is_optional(cause) else "error",
             title=f"{len(cause.findings)} {cause.status}: {cause.where}"[:250],
-            file=file if os.path.isfile(root / file) else "",
+            file=file,
+            line=str(line or ""),
         )
+
+
+def _in_checkout(finding: Finding, root: Path) -> tuple[str, int]:
+    """The file and the line. Another tool's path may begin with where another machine built it."""
+    location = finding.result.location
+    parts = PurePath(location.file).parts if location else ()
+    for start in range(len(parts)):
+        file = str(PurePath(*parts[start:]))
+        if location and not file.startswith(("/", "..")) and os.path.isfile(root / file):
+            return file, location.line
+    file = file_of(finding.test)
+    return file if os.path.isfile(root / file) else "", 0
 
 
 def _command(message: str, level: str = "error", **properties: str) -> str:

@@ -1,4 +1,4 @@
-"""matrix.md, and GitHub's step summary: what is bad first, then the table."""
+"""matrix.md, and GitHub's step summary: the verdict, what is bad, and then the table."""
 
 from __future__ import annotations
 
@@ -8,9 +8,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from kernelgrid.base.wording import abbreviate, at_most
+from kernelgrid.matrix.causes import Cause
 from kernelgrid.matrix.cell import Cell, Verdict
+from kernelgrid.matrix.headline import Headline, Level
 from kernelgrid.matrix.matrix import Matrix
 from kernelgrid.matrix.news import Section
+from kernelgrid.matrix.remarks import by_heading
 from kernelgrid.matrix.report import Report
 from kernelgrid.model.column import Column
 from kernelgrid.model.words import State
@@ -28,6 +31,7 @@ _MARKS = {
     Verdict.NOTHING: ("➖", "nothing passed"),  # noqa: RUF001
 }
 _BAD = _MARKS[Verdict.BAD][0]
+_LEVELS = {Level.BAD: _BAD, Level.WARNING: "⚠️", Level.INCOMPLETE: "❔", Level.WELL: "🟢"}
 _LONGEST = 400  # characters of one name or message
 
 
@@ -46,18 +50,34 @@ def render(report: Report, limit: int = COMMENT_LIMIT) -> str:
 
 def _lines(report: Report, most: int) -> Iterator[str]:
     matrix = report.matrix
+    yield from _verdict(report.headline)
     yield from (f"{_BAD} {text(line)}\n" for line in at_most(report.problems, most))
     yield from (f"> ⚠️ {text(warning)}\n" for warning in matrix.warnings)
     yield from _section("Failures", _failures(report, most), most)
-    yield from _news([section for section in report.news if section.is_alarm], most)
+    yield from _news([section for section in report.news if _comes_first(section)], most)
     if matrix.reported:
         yield from _table(matrix, most)
     yield from _section("Environments", list(_remarks(matrix)), max(most, 50))
-    yield from _news([section for section in report.news if not section.is_alarm], most)
+    yield from _news([section for section in report.news if not _comes_first(section)], most)
+    if report.axis_hint:
+        yield f"{text(report.axis_hint)}\n"
+    for heading, remarks in by_heading(report.remarks).items():
+        lines = at_most([remark.text for remark in remarks], most)
+        yield from _section(text(heading), list(map(text, lines)), most + 1)
     known = [f"{len(c.findings)} x {text(c.headline)} ({text(c.where)})" for c in report.known]
     yield from _section("Known failures", known, most)
     yield from _section("Weak tests", list(map(text, at_most(report.weak_lines, most))), most + 1)
     yield from _section("Figures", list(map(text, at_most(report.figure_lines, most))), most + 1)
+
+
+def _verdict(headline: Headline) -> Iterator[str]:
+    clauses = "; ".join(text(point.text) for point in headline.concerns)
+    yield f"{_LEVELS[headline.level]} **{f'{headline.opening} {clauses}'.rstrip()}.**\n"
+    yield " · ".join(map(text, headline.notes)) + "\n"
+
+
+def _comes_first(section: Section) -> bool:
+    return section.is_alarm or section.is_warning
 
 
 def _news(sections: list[Section], most: int) -> Iterator[str]:
@@ -73,14 +93,20 @@ def _section(heading: str, items: list[str], most: int) -> Iterator[str]:
 
 
 def _failures(report: Report, most: int) -> list[str]:
-    items = [""] * len(report.causes)  # those past `most` are only counted
-    for index, cause in enumerate(report.causes[:most]):
-        first = cause.findings[0]
-        items[index] = (
-            f"{_BAD} {len(cause.findings)} {cause.status}: {text(cause.headline)} "
-            f"({text(cause.where)})<br>{_code(first.rerun) or text(first.name)}"
-        )
-    return items
+    """Those past `most` are only counted."""
+    return [_failure(cause) if index < most else "" for index, cause in enumerate(report.causes)]
+
+
+def _failure(cause: Cause) -> str:
+    first = cause.findings[0]
+    line = (
+        f"{_BAD} {len(cause.findings)} {cause.status}: {text(cause.headline)} ({text(cause.where)})"
+    )
+    if first.result.location:
+        line += f" at {text(str(first.result.location))}"
+    if command := _code(cause.rerun):
+        return f"{line}<br>{command} {cause.rerun_note}".rstrip()
+    return f"{line}<br>{text(first.name)}"
 
 
 def _table(matrix: Matrix, most: int) -> Iterator[str]:

@@ -47,7 +47,7 @@ def _row(matrix: Matrix, suite: str, name: str, tests: list[str], in_one_file: b
     file, _, label = name.partition("::")
     if not label:
         return Row(suite, "", name, cells)
-    return Row(suite, "" if in_one_file else file, label, cells)
+    return Row(suite, "" if in_one_file else file, matrix.title(suite, name) or label, cells)
 
 
 def _rest(matrix: Matrix, suites: list[str], shown: list[Row], count: int) -> Row:

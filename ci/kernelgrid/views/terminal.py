@@ -1,4 +1,4 @@
-"""The matrix in a terminal: failures first, so that the table is what stays on the screen."""
+"""The matrix in a terminal: the verdict, then failures, so that the table stays on the screen."""
 
 from __future__ import annotations
 
@@ -14,8 +14,10 @@ from rich.text import Text
 
 from kernelgrid.base.wording import at_most
 from kernelgrid.matrix.cell import Cell, Verdict
+from kernelgrid.matrix.headline import Headline, Level
 from kernelgrid.matrix.matrix import Matrix
 from kernelgrid.matrix.news import Section
+from kernelgrid.matrix.remarks import by_heading
 from kernelgrid.matrix.report import Report
 from kernelgrid.model.column import Column
 from kernelgrid.model.results import Result
@@ -28,6 +30,13 @@ _MOST_ROWS = 50
 _MOST_REASONS, _MOST_NEWS = 8, 12
 _NAME_WIDTH = 24  # the least that is left for the names of rows
 _KEYS = string.ascii_letters + string.digits
+_ONE_SCREEN = 20  # lines
+_LEVELS = {
+    Level.BAD: "bold red",
+    Level.WARNING: "bold yellow",
+    Level.INCOMPLETE: "bold",
+    Level.WELL: "bold green",
+}
 _MARKS = {
     Verdict.DEVICE: ("D", "passed on the device"),
     Verdict.ELSEWHERE: ("+", "passed elsewhere"),
@@ -41,8 +50,14 @@ _MARKS = {
 
 def show_report(report: Report) -> None:
     matrix = report.matrix
+    show(_verdict(report.headline))
+    show(Text("\n".join(report.headline.notes) + "\n", "dim"), indent=2)
     show_failures(report)
     show_news(report.news, _MOST_NEWS)
+    if report.axis_hint:
+        show(Text(f"{report.axis_hint}\n", "dim"))
+    for heading, remarks in by_heading(report.remarks).items():
+        _show_lines(Text(heading, "bold"), [remark.text for remark in remarks], _MOST_NEWS)
     if report.figure_lines:
         _show_lines(Text("Figures", "bold"), report.figure_lines, _MOST_NEWS)
     if report.weak_lines:
@@ -60,13 +75,18 @@ def show_report(report: Report) -> None:
         show(Text(f"expected.toml has an entry that matches nothing: {entry}", "yellow"))
     for warning in matrix.warnings:
         show(Text(warning, "yellow"))
+    if report.causes or report.news or len(rows) + len(matrix.reported) > _ONE_SCREEN:
+        show(Text("\n") + _verdict(report.headline))  # the first has left the screen
+
+
+def _verdict(headline: Headline) -> Text:
+    return Text(headline.sentence, _LEVELS[headline.level])
 
 
 def show_news(news: list[Section], most: int) -> None:
     for section in news:
-        _show_lines(
-            Text(section.heading, "bold red" if section.is_alarm else "bold"), section.lines, most
-        )
+        colour = "red" if section.is_alarm else "yellow" if section.is_warning else ""
+        _show_lines(Text(section.heading, f"bold {colour}"), section.lines, most)
 
 
 def _show_lines(heading: Text, lines: list[str], most: int) -> None:

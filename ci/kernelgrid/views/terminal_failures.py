@@ -1,72 +1,88 @@
-"""Failures in a terminal, by cause: the fewer there are, the more is said of each."""
+"""Failures in a terminal, by cause: one example, the cases that share it, and one command."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import PurePath
 
 from rich.text import Text
 
-from kernelgrid.base.wording import at_most
+from kernelgrid.base.source_files import below_site_packages, is_library
+from kernelgrid.base.wording import at_most, plural
 from kernelgrid.matrix.causes import Cause
 from kernelgrid.matrix.matrix import Finding
+from kernelgrid.matrix.reasons import reason_of
 from kernelgrid.matrix.report import Report
-from kernelgrid.model.words import Status
+from kernelgrid.model import tracebacks
+from kernelgrid.model.results import Result
 from kernelgrid.views.console import show
 
-_MOST_IN_FULL = 3  # up to this many failures come with traceback and output
-_MOST_APART = 10  # up to this many come each with its own message
-_MOST_CAUSES, _MOST_COMMANDS = 50, 500
+_MOST_IN_FULL = 3  # up to this many causes come with traceback and output
+_MOST_CAUSES = 50
+_MOST_APART, _EXAMPLES = 10, 3  # a cause with more than 10 cases names only a few
 _MOST_LINES = 8  # of a message
 
 
 def show_failures(report: Report) -> None:
+    """After a run, only its own."""
     run = report.matrix.run
     causes = []
     for cause in report.causes:
         if findings := [one for one in cause.findings if not run or one.result.run.id == run]:
             causes.append(replace(cause, findings=findings))
-    count = sum(len(cause.findings) for cause in causes if cause.status is not Status.MISSING)
-    commands_left = _MOST_COMMANDS
     for cause in causes[:_MOST_CAUSES]:
-        findings = cause.findings
-        if count <= _MOST_APART and (cause.status is not Status.MISSING or len(findings) == 1):
-            if cause.errors:
-                _show_heading(cause)
-            for finding in findings:
-                _show_failure(finding, in_full=count <= _MOST_IN_FULL)
-            continue
-        _show_heading(cause)
-        show("\n".join(_excerpt(findings[0].result.message)), indent=4)
-        if cause.status is not Status.MISSING:  # those share one cause, and there can be thousands
-            lines = [f"rerun: {f.rerun}" if f.rerun else _place(f) for f in findings]
-            show("\n".join(at_most(lines, max(3, commands_left))), indent=4, wrap=False)
-            commands_left -= len(lines)
-        show("")
+        _show_cause(cause, in_full=len(causes) <= _MOST_IN_FULL)
     if len(causes) > _MOST_CAUSES:
         show(f"and {len(causes) - _MOST_CAUSES} more causes, which the page lists\n")
+    if earlier := len(report.matrix.failures) - sum(len(cause.findings) for cause in causes):
+        show(f"`kernelgrid report` also shows {plural(earlier, 'bad result')} of earlier runs.\n")
 
 
-def _show_heading(cause: Cause) -> None:
-    count = len(cause.findings)
-    show(Text.assemble((cause.status.upper(), "bold red"), f" {count} x {cause.where}"))
+def _show_cause(cause: Cause, *, in_full: bool) -> None:
+    first, *others = cause.findings
+    heading = f"{len(cause.findings)} x {cause.where}" if others else _place(first)
+    show(Text.assemble((cause.status.upper(), "bold red"), f" {heading}"))
+    if others:
+        show(f"in {_place(first)}", indent=4)
+    if first.result.location:
+        show(Text(f"at {first.result.location}", "dim"), indent=4, wrap=False)
+    show(_story(first.result) if in_full else _excerpt(first.result.message), indent=4)
+    most = len(others) if len(others) < _MOST_APART else _EXAMPLES
+    for line in at_most([_likewise(one, first) for one in others], most):
+        show(line, indent=4)
+    if cause.rerun:
+        show(f"rerun: {cause.rerun}", indent=4, wrap=False)
+    if cause.rerun_note:
+        show(Text(f"(this {cause.rerun_note})", "dim"), indent=4)
+    show("")
 
 
-def _show_failure(finding: Finding, *, in_full: bool) -> None:
-    result = finding.result
-    show(Text.assemble((result.status.upper(), "bold red"), f" {_place(finding)}"))
-    lines = _excerpt(result.message)
-    if in_full:
-        story = result.details if lines and lines[0] in result.details else result.message
-        parts = dict.fromkeys([story, result.details, result.output.rstrip()])
-        lines = "\n\n".join(filter(None, parts)).splitlines()
-    show("\n".join(lines), indent=4)
-    show(f"rerun: {finding.rerun}\n" if finding.rerun else "", indent=4, wrap=False)
+def _likewise(finding: Finding, first: Finding) -> str:
+    """With its own reason, if that has other numbers."""
+    reason = reason_of(finding.result.message)
+    own = "" if reason == reason_of(first.result.message) else f": {reason}"
+    return f"also in {_place(finding)}{own}"
 
 
-def _excerpt(message: str) -> list[str]:
+def _story(result: Result) -> str:
+    first_line = result.message.partition("\n")[0]
+    message = "" if first_line in result.details else result.message
+    parts = dict.fromkeys([message, result.details, result.output.rstrip()])
+    # The user's own package may be installed too. Its source is where the failure was found.
+    folders = PurePath(result.location.file).parts[:2] if result.location else ()
+
+    def is_users(file: str) -> bool:
+        return not is_library(file) or below_site_packages(file).partition("/")[0] in folders
+
+    return "\n\n".join(tracebacks.cut(part, is_users) for part in parts if part)
+
+
+def _excerpt(message: str) -> str:
     """The first lines, and the last: there a compiler or GoogleTest gives the reason."""
     lines = message.rstrip().splitlines()
-    return lines if len(lines) <= _MOST_LINES else [*lines[: _MOST_LINES - 2], "...", lines[-1]]
+    if len(lines) > _MOST_LINES:
+        lines = [*lines[: _MOST_LINES - 2], "...", lines[-1]]
+    return "\n".join(lines)
 
 
 def _place(finding: Finding) -> str:

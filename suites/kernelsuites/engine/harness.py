@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
@@ -11,6 +12,7 @@ import pytest
 import torch
 
 from kernelgrid.model.facts import notebook
+from kernelgrid.model.locations import describe_test
 from kernelsuites import backends
 from kernelsuites.engine import timing
 from kernelsuites.engine.cases import TIERS, Case, Op, dtype_name
@@ -62,6 +64,7 @@ def conformance(op: Op) -> Callable[[Case, torch.dtype], None]:
             flops = op.flops(call) if op.flops else None
             notebook().note(**timing.measure(kernel, trial.staged(kernel, call).call, flops))
 
+    describe_test(test, op.name, sys._getframe(1))
     return test
 
 

@@ -54,15 +54,17 @@ def test_only_what_ran_is_replaced(project, red, arguments, expected):
 
 
 @pytest.mark.parametrize("launcher", ["kernelgrid", "nox"])
-def test_each_failure_prints_the_command_that_runs_it_alone(project, red, launcher):
+def test_each_cause_prints_the_command_that_runs_its_tests(project, red, launcher):
     start = [*NOX] if launcher == "nox" else [*KERNELGRID, "run", "cpu", "--here"]
     commands = re.findall(r"rerun: (.*)", project.call(*start, code=1))
-    assert len(commands) == 4
-    for count, command in enumerate(commands, 1):
+    assert len(commands) == 3  # the two cases of test_x share one
+    counts = []
+    for command in commands:
         program, *arguments = shlex.split(command)
         assert program == launcher
         project.call(shutil.which(program), *arguments, code=0, FIXED="1")
-        assert len(passed(project)) == count
+        counts.append(len(passed(project)))
+    assert counts == [2, 3, 4]
 
 
 def test_a_selection_that_matches_nothing_exits_with_3_and_keeps_all(project, red):

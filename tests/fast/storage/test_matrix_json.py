@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from kernelgrid.matrix.matrix import Matrix
 from kernelgrid.matrix.merge import merge
 from kernelgrid.model.facts import NAMED_SCALES
+from kernelgrid.model.locations import Location
 from kernelgrid.model.words import Proof, Status
 from kernelgrid.storage import matrix_json
 from support.records import column, matrix, passed, record, result
@@ -34,6 +35,7 @@ def test_the_published_schema_describes_what_is_written():
     same = {"command": "nox --", "evidence": "device", "setup": "one"}
     described = dict.fromkeys(["reason", "commit", "vendor", "chip", "driver"], "x")
     seen = replace(everything.facts, proof=Proof.LAUNCH, kernels=("add",))
+    seen = replace(seen, location=Location("a.py", 3), op="add")
     everything = replace(everything, facts=seen, is_quarantined=True)
     records = [
         record("gpu", {"a": "passed"}, id="first", started="1", setup="another"),

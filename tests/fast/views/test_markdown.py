@@ -36,7 +36,7 @@ def test_markdown_keeps_to_its_limit_with_the_bad_first():
     tests |= {f"bad_{number}": result("failed", f"assert {'é' * 300}") for number in range(3000)}
     page = markdown.render(report(*(column(f"e{n}", tests) for n in range(5))), limit=50_000)
     assert 10_000 < len(page.encode()) <= 50_000
-    assert page.startswith("**Failures**")
+    assert page.split("\n\n")[2] == "**Failures**"  # under the verdict
     assert "good_" not in page
     assert "3000 passed" in page
 

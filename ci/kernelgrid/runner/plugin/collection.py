@@ -12,18 +12,23 @@ import pytest
 from kernelgrid import Unsupported
 from kernelgrid.base.files import digest
 from kernelgrid.base.logs import find_line
+from kernelgrid.base.source_files import in_project
+from kernelgrid.base.text import printable
+from kernelgrid.model.locations import Location
 from kernelgrid.model.results import Attempt
 from kernelgrid.model.shards import Cases
 from kernelgrid.model.test_ids import WHOLE_SUITE, row_name
 from kernelgrid.model.words import Status
 from kernelgrid.protocol.events import Collected, Remarked, StepKind
 from kernelgrid.protocol.plan import Job
+from kernelgrid.runner.failing_lines import located
 from kernelgrid.runner.plugin import timings
 from kernelgrid.runner.plugin.cases import case_of, pair_up
 from kernelgrid.runner.plugin.naming import Names
 from kernelgrid.runner.plugin.pytest_reports import captured, failure_message, skip_reason
 from kernelgrid.runner.plugin.recorder import Recorder
 from kernelgrid.runner.plugin.selection import Selection, runs_nothing
+from kernelgrid.runner.plugin.source_lines import definitions
 from kernelgrid.runner.plugin.workers import why_one_process
 
 
@@ -78,11 +83,15 @@ class Collection:
             message = f"SystemExit: the file calls sys.exit({error.code!r}) as it is imported"
             report = pytest.CollectReport(collector.nodeid, "failed", message, None)
         if attempt := self._verdict_on(report):
-            self._add_result(name or WHOLE_SUITE, attempt, report)
+            self._add_result(name or WHOLE_SUITE, self._located(attempt, collector), report)
         if name:
             (self._read if report.passed else self._unread).append(name)
         self._recorder.begin(StepKind.COLLECT)
         return report
+
+    def _located(self, attempt: Attempt, collector: pytest.Collector) -> Attempt:
+        file = printable(in_project(str(collector.path), self._names.root))
+        return located(attempt.at(Location(file)) if file else attempt, self._names.root)
 
     def _verdict_on(self, report: pytest.CollectReport) -> Attempt | None:
         """None for a collector that has only its tests to show."""
@@ -163,7 +172,11 @@ class Collection:
             left_out = list(set(self._names.ids.values()).difference(tests))
             scope = self._selection.scope(session.config, left_out, self._read, self._unread)
             collected = replace(
-                collected, scope=scope, paths=self._selection.paths, of_all_shards=self._all_cases()
+                collected,
+                scope=scope,
+                paths=self._selection.paths,
+                of_all_shards=self._all_cases(),
+                definitions=definitions(dict(zip(tests, items, strict=True)), self._names.root),
             )
         self._recorder.add(collected)
 

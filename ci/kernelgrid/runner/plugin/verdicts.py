@@ -12,7 +12,7 @@ import pytest
 
 from kernelgrid import Unsupported
 from kernelgrid.base.text import OUTPUT_CAP, clip, printable
-from kernelgrid.model.facts import begin_notebook, notebook
+from kernelgrid.model.facts import Facts, begin_notebook, notebook
 from kernelgrid.model.words import Status
 from kernelgrid.protocol.events import Remarked, StepKind
 from kernelgrid.protocol.plan import Job
@@ -23,6 +23,7 @@ from kernelgrid.runner.plugin.recorder import Recorder
 from kernelgrid.runner.plugin.return_values import checking_return_value, truth
 from kernelgrid.runner.plugin.selection import runs_nothing
 from kernelgrid.runner.plugin.shared_fixtures import SharedFixtures
+from kernelgrid.runner.plugin.source_lines import failing_line
 
 
 class Verdicts:
@@ -128,6 +129,8 @@ class Verdicts:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
+        if call.excinfo and report.failed and not notebook().facts.location:
+            notebook().facts |= Facts(location=failing_line(call.excinfo.value, self._names.root))
         attach_facts(report, notebook().facts)
         self._is_shared_fault |= self._shared_fixtures.may_have_caused(call)
         if call.excinfo and isinstance(call.excinfo.value, Unsupported):

@@ -76,6 +76,7 @@ class CommandRun(SuiteRun):
                 self._read_output(lines, finished=False)
                 is_late = time.monotonic() - self._last_row > self.suite.timeout
             is_late = is_late and not process.has_ended()
+            seconds = time.monotonic() - start  # without the time that it takes to kill
             is_dead = process.kill()
             self._read_output(lines, finished=True)
             output = read_ends(log.fileno()) or process.server_output()
@@ -85,7 +86,6 @@ class CommandRun(SuiteRun):
         verdict = self._verdict(codes[-1] if codes else None, is_late, output)
         has_rows = self.suite.cases or self.suite.junit
         if verdict.status.is_bad or not has_rows or WHOLE_SUITE in self.ledger.tries:
-            seconds = time.monotonic() - start
             self.add_attempt(WHOLE_SUITE, replace(verdict, output=output, seconds=seconds))
         if self.plan.needs_proof:
             self.journal.add(events.Observed(self._evidence(job), self.round))

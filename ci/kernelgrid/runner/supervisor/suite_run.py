@@ -7,6 +7,7 @@ import itertools
 import sys
 import time
 from collections.abc import Iterable
+from pathlib import Path
 
 from kernelgrid.base.text import shorten
 from kernelgrid.model.results import Attempt
@@ -16,6 +17,7 @@ from kernelgrid.protocol import events
 from kernelgrid.protocol.journal import Journal
 from kernelgrid.protocol.ledger import SuiteLedger
 from kernelgrid.protocol.plan import Job, Plan, SuitePlan
+from kernelgrid.runner.failing_lines import located
 from kernelgrid.runner.spawn.client import Slot, Spawner
 from kernelgrid.runner.supervisor.matcher import Matcher, TooSlow
 from kernelgrid.runner.supervisor.slots import variables_of_workers
@@ -120,6 +122,7 @@ class SuiteRun(abc.ABC):
         return Job(self.plan, log, self.suite, variables, self.round, held=len(self.slots))
 
     def add_attempt(self, test: str, attempt: Attempt, *, is_shared: bool = False) -> None:
+        attempt = located(attempt, Path.cwd())
         self.journal.add(events.Finished(test, attempt, self.round, is_shared=is_shared))
 
     def keep_output(self, text: str) -> None:

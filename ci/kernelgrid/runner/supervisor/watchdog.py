@@ -230,8 +230,9 @@ def _describe_fault(ending: Ending, activity: _Activity, exit: Exited, timeout: 
         log = read_log(exit.log)
         status, message = Status.ERROR, f"pytest {how}: {_complaint(log)}"
     elif ending is Ending.TIMEOUT:
-        limit = timeout if activity.is_overdue else round(seconds)
-        status, message = Status.TIMEOUT, f"no end{where} after {limit:g} s"
+        # The time that it takes to get a stack, and to kill, is not the test's.
+        seconds = timeout if activity.is_overdue else round(seconds)
+        status, message = Status.TIMEOUT, f"no end{where} after {seconds:g} s"
     else:
         status = Status.CRASHED if ending is Ending.CRASH else Status.ERROR
         last_words = last_lines(exit.stderr or log, 3)

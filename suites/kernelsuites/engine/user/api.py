@@ -15,6 +15,7 @@ import torch
 
 from kernelgrid import Unsupported
 from kernelgrid.model.facts import begin_notebook, notebook
+from kernelgrid.model.locations import describe_test
 from kernelsuites.engine.calls import Kernel, wait_for
 from kernelsuites.engine.cases import DTYPES, dtype_name
 from kernelsuites.engine.layouts import CONTIGUOUS
@@ -121,6 +122,7 @@ def kernel_test(
         run(kernel_check, kernel_dtype, request)
 
     test.__module__ = sys._getframe(1).f_globals.get("__name__", __name__)
+    describe_test(test, _name_of(kernel), sys._getframe(1))
     # kernelgrid's runner asks this of each id, so that no timing shares its device.
     vars(test)["kernelgrid_alone"] = lambda given: isinstance(given["kernel_check"], Case)
     named = _checks_by_name(bool(grad), allowed, timed_cases)
@@ -131,6 +133,17 @@ def kernel_test(
     ]
     pytest.mark.parametrize(("kernel_check", "kernel_dtype"), parameters)(test)
     return test
+
+
+def _name_of(kernel: Callable[..., Any]) -> str:
+    """Empty for a lambda."""
+    if isinstance(kernel, functools.partial):
+        return _name_of(kernel.func)
+    name = getattr(kernel, "__name__", type(kernel).__name__)
+    owner = getattr(kernel, "__self__", None)
+    if owner is not None and name in ("apply", "forward", "__call__"):
+        name = getattr(owner, "__name__", type(owner).__name__)
+    return "" if name == "<lambda>" else str(name)
 
 
 def _checks_by_name(
