@@ -1,80 +1,100 @@
-// One result in full, in a dialog.
+// The dialog that shows one result in full.
 
-// Better words for the figures of the built-in suites. All others go by their names.
-const LABELS = new Map([
-  ["microseconds", "median time"],
-  ["tflops", "rate"],
-  ["gb_per_s", "rate"],
-  ["shared_memory", "shared memory"],
-  ["precision", "declared precision"],
-  ["weak", "weak: would also pass"],
-]);
-// By the map's digit. They darken in order, so the picture also reads in grey.
-const HEAT = [
-  "#f4f6f8", "#d5dee8", "#fdc171", "#f99441", "#ec6229", "#cd3527", "#a0162f", "#6f0c38", "#430a35", "#1c0620",
-];
+const caseDialog = byId("case");
 
-function showCase(column, test) {
-  const note = noteOf(column, test);
-  const dialog = byId("case");
-  const part = (heading, content) => (content ? [el("h3", {}, heading), content] : []);
-  const text = (value) => value && el("pre", {}, value);
-  const change = column.changes.get(test);
-  dialog.replaceChildren(
-    el("div", { className: "beside" },
+// The column and the test that the URL names. Without a column, the one in which the test did worst.
+function linkedCase() {
+  const test = testNamed(param("case"));
+  if (test === undefined) return null;
+  const rank = (column) => (noteOf(column, test) ? data.statuses.indexOf(statusOf(column, test)) : data.statuses.length);
+  const column = param("on") ? columnsByName.get(param("on")) : [...data.columns].sort((a, b) => rank(a) - rank(b))[0];
+  return column ? { column, test } : null;
+}
+
+function closeCase() {
+  go({ case: "", on: "" });
+}
+
+function listenToDialog() {
+  caseDialog.oncancel = (event) => {
+    event.preventDefault();
+    closeCase();
+  };
+  caseDialog.onclose = () => {
+    if (!caseDialog.open && linkedCase()) closeCase(); // a browser may close it without asking
+  };
+  caseDialog.onmousedown = (event) => {
+    if (event.target === caseDialog) closeCase(); // its content covers all but the backdrop
+  };
+}
+
+function syncCase() {
+  const linked = linkedCase();
+  if (!linked) {
+    caseDialog.close();
+    return;
+  }
+  const { column, test } = linked;
+  fill(caseDialog, drawCaseHead(column, test), drawCaseBody(column, test));
+  if (!caseDialog.open) caseDialog.showModal();
+  caseDialog.querySelector(".case-body").focus(); // so that the arrow keys scroll it
+}
+
+function drawCaseHead(column, test) {
+  const location = locationOf(column, test);
+  return el("div", { className: "case-head" },
+    el("div", {},
       el("h2", { id: "case-title" }, nameOf(test)),
-      button("action", () => dialog.close(), "Close")),
-    el("p", {}, el("b", {}, note.words), ` on ${column.name} `,
-      note.verdict !== "not-selected" && evidenceTag(note.evidence),
-      note.age && ` ${note.age}`,
-      change && ` · since the baseline: ${change.how}`),
-    ...part("Message", text(note.message)),
-    ...part("Attempts", attempts(note)),
-    ...part("Run it again", copyable(commandOf(column, test))),
-    ...part("History", historyPlot(column, test)),
-    ...part("Where the error lies", errorMap(note.errorMap)),
-    ...part("Figures", figures(column, test)),
-    ...part("Details", text(note.details !== note.message && note.details)),
-    ...part("Output", text(note.output)),
-  );
-  dialog.showModal();
+      el("small", {}, rowOf(test).title, rowOf(test).title && location && " · ", location && span("location", location))),
+    span("actions", copyButton("Copy link", () => window.location.href), button("action", closeCase, "Close")));
 }
 
-function attempts(note) {
-  const item = ([status, message]) => el("li", {}, el("b", {}, status), message && ` ${message}`);
-  return note.attempts.length && el("ol", {}, note.attempts.map(item));
+function drawCaseBody(column, test) {
+  const note = noteOf(column, test);
+  const part = (heading, content) => content && [el("h3", {}, heading), content];
+  const text = (value) => value && el("pre", {}, value);
+  return el("div", { className: "case-body", tabIndex: 0 },
+    drawOutcome(column, test),
+    part("Run it again", drawCommand(commandOf(column, test), note?.command_note)),
+    note && [
+      part("Message", drawMessage(note.message)),
+      part("Where the error lies", drawErrorMap(note.error_map)),
+      part("Attempts", drawAttempts(note.attempts)),
+    ],
+    part("History", historyPlot(column, test)),
+    part("In other environments", drawSiblings(column, test)),
+    note && [
+      part("Figures", drawFigures(column, test)),
+      part("Details", text(note.details !== note.message && note.details)),
+      part("Output", text(note.output)),
+    ]);
 }
 
-function copyable(command) {
-  if (!command) return null;
-  const text = el("pre", { className: "command" }, command);
-  const copy = button("action", async () => {
-    getSelection().selectAllChildren(text); // for where there is no clipboard
-    await navigator.clipboard?.writeText(command).then(() => copy.replaceChildren("Copied"), () => {});
-  }, "Copy");
-  return el("div", { className: "beside" }, text, copy);
+function drawOutcome(column, test) {
+  const note = noteOf(column, test);
+  const verdict = note?.verdict ?? "nothing";
+  const drawChange = ({ kind, how }) => el("p", {}, span(`tag change ${kind}`, CHANGE_KINDS.get(kind).word), ` ${activeComparison().title}: ${how}`);
+  return el("div", { className: `outcome ${verdictClass(verdict)}` },
+    el("p", {},
+      el("b", {}, `${MARKS[verdict]} ${note?.words ?? "no result"}`), ` on ${column.name} `,
+      note && verdict !== "not-selected" && evidenceTag(note.evidence),
+      note?.is_quarantined && [" ", span("tag idle", "quarantined")],
+      note?.age && ` ${note.age}`),
+    !note && el("p", {}, whyNotRun(column, test) || whyNoResult(column)),
+    changeOf(column, test)?.map(drawChange));
 }
 
-function errorMap(digits) {
-  if (!/^\d+(\/\d+)*$/.test(digits)) return null;
-  const lines = digits.split("/");
-  const canvas = el("canvas", { width: lines[0].length, height: lines.length, role: "img" });
-  const wrong = digits.replace(/[01/]/g, "").length;
-  canvas.ariaLabel = `${wrong} of ${lines.join("").length} regions of the output are over the limit`;
-  const pen = canvas.getContext("2d");
-  lines.forEach((line, y) => [...line].forEach((digit, x) => {
-    pen.fillStyle = HEAT[digit];
-    pen.fillRect(x, y, 1, 1);
-  }));
-  const key = "The output, with its last axis across. Pale grey is within the limit; each darker shade is 4 times further out.";
-  return el("div", {}, canvas, el("small", {}, key));
+function whyNoResult(column) {
+  if (isAbsent(column)) return "This environment never reported.";
+  if (column.state === "ran") return "The run did not have this test. It was removed or renamed, or its file was skipped or could not be imported.";
+  return [`The environment's state is ${column.state}`, column.reason].filter(Boolean).join(": ");
 }
 
-function figures(column, test) {
-  const used = column.budget[test];
-  const pairs = [["test time", `${number(column.ms[test])} ms`]];
-  const share = used > 10 ? `${number(Math.round(used))} times` : `${Math.round(used * 100)}%`;
-  if (used != null) pairs.push(["error budget used", share]);
-  for (const [name, value] of noteOf(column, test).figures) pairs.push([LABELS.get(name) ?? name, value]);
-  return el("dl", {}, pairs.flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
+function drawSiblings(shown, test) {
+  const drawSibling = (column) => {
+    const { verdict, words } = noteOf(column, test);
+    return caseLink(`cell ${verdictClass(verdict)}`, column, test, el("b", {}, column.name), ` ${MARKS[verdict]} ${words}`);
+  };
+  const others = data.columns.filter((column) => column !== shown && noteOf(column, test));
+  return others.length > 0 && el("div", { className: "siblings" }, others.map(drawSibling));
 }

@@ -1,89 +1,66 @@
-// The results, and the questions that the page asks of them. A test is its index in data.cases.
+// The results, as html.py wrote them. A test is its index in data.cases.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const testCount = data.cases.length;
-const rowOfTest = new Uint32Array(testCount);
+
+// A row is a test function. Its cases are the tests from `first` up to `end`.
 const rows = [];
-for (const [suite, name, count] of data.rows) {
-  const first = rows.length ? rows.at(-1).end : 0;
+const rowOfTest = new Uint32Array(testCount);
+for (const [suite, name, count, title] of data.rows) {
+  const first = rows.at(-1)?.end ?? 0;
   rowOfTest.fill(rows.length, first, first + count);
-  rows.push({ suite, name, first, end: first + count });
+  rows.push({ id: `${suite}::${name}`, suite, name, title, first, end: first + count });
 }
 
 // All that there is to say of a result. Many share one; the first stands for no result at all.
-const NOTE_FIELDS = [
-  "status", "verdict", "words", "evidence", "age", "command",
-  "message", "details", "output", "errorMap", "figures", "attempts",
-];
 const notes = data.notes.map((values) => (
-  values && Object.fromEntries(NOTE_FIELDS.map((field, index) => [field, values[index]]))
+  values && Object.fromEntries(data.noteFields.map((field, index) => [field, values[index]]))
 ));
 
-const changedTests = new Set(data.changes.map(([test]) => test));
-for (const column of data.columns) column.changes = new Map();
-for (const [test, column, kind, how] of data.changes) {
-  data.columns[column]?.changes.set(test, { kind, how });
-}
+const rowsById = new Map(rows.map((row) => [row.id, row]));
+const columnsByName = new Map(data.columns.map((column) => [column.name, column]));
 
+const rowOf = (test) => rows[rowOfTest[test]];
+const nameOf = (test) => rowOf(test).id + data.cases[test];
 const noteOf = (column, test) => notes[column.note[test]];
 const statusOf = (column, test) => noteOf(column, test)?.status;
+const locationOf = (column, test) => data.locations[column.location[test] ?? 0];
 const isBad = (column, test) => noteOf(column, test)?.verdict === "bad";
-const isIdle = (column) => column.state === "not selected";
 const isPass = (note) => note.verdict === "device" || note.verdict === "elsewhere";
+const isIdle = (column) => column.state === "not selected";
+const isAbsent = (column) => column.state === "absent";
+const stateWords = (column) => (isAbsent(column) ? "never reported" : column.state);
+const hasCases = (row) => row.end - row.first > 1 || data.cases[row.first] !== "";
 
-function nameOf(test) {
-  const row = rows[rowOfTest[test]];
-  return `${row.suite}::${row.name}${data.cases[test]}`;
+// The test that has this id, if there is one.
+function testNamed(id) {
+  for (const row of rows) {
+    if (!id.startsWith(row.id)) continue;
+    const index = data.cases.slice(row.first, row.end).indexOf(id.slice(row.id.length));
+    if (index >= 0) return row.first + index;
+  }
+  return undefined;
 }
 
 function commandOf(column, test) {
-  const { command } = noteOf(column, test);
+  const command = noteOf(column, test)?.command;
   return command && data.picks[test] && `${command} ${data.picks[test]}`;
 }
 
-// What a cell says about some tests in one column. Its verdict is the first that any of them has.
-function summarise(column, tests) {
-  const counts = new Map();
-  let [budget, change] = [null, null];
-  for (const test of tests) {
-    if (change !== "regression") change = column.changes.get(test)?.kind ?? change;
-    const note = noteOf(column, test);
-    if (!note) continue;
-    if (!counts.has(note.words)) counts.set(note.words, { note, count: 0 });
-    counts.get(note.words).count++;
-    const used = column.budget[test];
-    if (used != null && isPass(note)) budget = Math.max(budget, used);
-  }
-  const rank = ({ note }) => data.statuses.indexOf(note.status);
-  const parts = [...counts.values()].sort((a, b) => rank(a) - rank(b));
-  const verdict = data.verdicts.find((one) => parts.some(({ note }) => note.verdict === one));
-  return { parts, verdict, budget, change };
+// A row's name in two parts: the function, and the file or class that it lies in.
+function splitName({ name }) {
+  const [, place = "", own = name] = name.match(/^(.*)::(.+)$/s) ?? [];
+  return { place, own };
 }
 
-// The columns and rows that the filters leave, each row with its tests.
-function select({ q, bad, differs, changed, evidence }) {
-  const columns = data.columns.filter((column) => !evidence || column.evidence === evidence);
-  const searches = (q ?? "").toLowerCase().split(/\s+/).filter(Boolean).map((word) => {
-    const inNote = notes.map((note) => Boolean(note?.message.toLowerCase().includes(word)));
-    const inNotes = inNote.includes(true) ? columns : [];
-    return (test) => nameOf(test).toLowerCase().includes(word)
-      || inNotes.some((column) => inNote[column.note[test]]);
-  });
-  const found = [];
-  for (const row of rows) {
-    // A column that does not run this row at all is no difference.
-    const hasRow = (column) => column.note.slice(row.first, row.end).some(Boolean);
-    const peers = differs ? columns.filter(hasRow) : [];
-    const tests = [];
-    for (let test = row.first; test < row.end; test++) {
-      const isWanted = columns.some((column) => statusOf(column, test))
-        && (!bad || columns.some((column) => isBad(column, test)))
-        && (!differs || peers.some((column) => statusOf(column, test) !== statusOf(peers[0], test)))
-        && (!changed || (evidence ? columns.some((c) => c.changes.has(test)) : changedTests.has(test)))
-        && searches.every((search) => search(test));
-      if (isWanted) tests.push(test);
-    }
-    if (tests.length) found.push({ ...row, tests });
+const caseLabel = (test) => data.cases[test].replace(/^\[(.*)\]$/s, "$1");
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
   }
-  return { columns, found };
+  return groups;
 }

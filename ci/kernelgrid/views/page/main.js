@@ -1,47 +1,40 @@
-// Keeps the filters, the URL and the table in step.
+// Draws the page, and has each part follow the parameters of the URL that it depends on.
 
-const filters = byId("filters");
+const COMPARISON = ["from", "to"];
 
-function refresh() {
-  const selection = select(Object.fromEntries(new FormData(filters)));
-  drawTable(selection);
-  const shown = selection.found.reduce((sum, row) => sum + row.tests.length, 0);
-  byId("count").value = shown < testCount ? `${number(shown)} of ${plural(testCount, "test")}` : "";
+// A wide table makes the page scroll sideways. All else keeps to the window, which CSS cannot measure
+// without its scroll bar.
+function fitToWindow() {
+  document.body.style.setProperty("--window-width", `${document.body.clientWidth}px`);
 }
 
-function readUrl() {
-  const wanted = new URLSearchParams(location.hash.slice(1));
-  for (const field of filters.querySelectorAll("[name]")) {
-    if (field.type === "checkbox") field.checked = wanted.has(field.name) && !field.disabled;
-    else field.value = wanted.get(field.name) ?? "";
-  }
-  refresh();
+// Starts at the linked case or row. The focus then returns there when the dialog closes.
+function showLinkedPlace() {
+  if (byId("notices").hasChildNodes()) return;
+  const linked = linkedCase();
+  const opened = rowLines.get(paramList("open")[0]);
+  const cell = linked ? cellOf(linked.column, linked.test) : opened?.line.cells[0];
+  if (!cell) return;
+  cell.scrollIntoView({ block: "center", inline: "nearest" });
+  focusCell(cell);
 }
 
-function writeUrl() {
-  const query = new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
-  history.replaceState(null, "", `#${query}`);
-  refresh();
-}
-
-filters.evidence.append(...[...new Set(data.columns.map((c) => c.evidence))].map((e) => new Option(e)));
-if (!data.hasBaseline) {
-  filters.changed.disabled = true;
-  filters.changed.parentNode.title = "Needs kernelgrid report --baseline";
-}
-filters.oninput = writeUrl;
-filters.onsubmit = (event) => event.preventDefault();
-onUrlChange(readUrl);
-filters.after(comparisonPicker() ?? "");
-const sizes = new ResizeObserver(() => requestAnimationFrame(fitScroller));
-for (const id of ["matrix", "filters"]) sizes.observe(byId(id));
-byId("matrix").onkeydown = moveFocus;
-document.onkeydown = (event) => {
-  if (event.key === "/" && event.target !== filters.q && !byId("case").open) {
-    event.preventDefault();
-    filters.q.focus();
-  }
-};
-drawOverview();
-readUrl();
-fitScroller();
+fitToWindow();
+new ResizeObserver(() => requestAnimationFrame(fitToWindow)).observe(document.body);
+drawSource();
+drawVerdict();
+drawCards();
+fill(byId("picker"), comparisonPicker());
+listenToFilters();
+listenToDialog();
+follow(COMPARISON, indexChanges);
+follow(COMPARISON, drawChanges);
+follow([...FILTERS, ...COMPARISON], drawTable);
+follow([...FILTERS, ...COMPARISON], syncFilters);
+follow(["q"], syncSearchBox);
+follow(["open"], syncOpenRows);
+onUrlChange(drawNotices);
+drawNotices();
+listenToKeyboard();
+showLinkedPlace();
+follow(["case", "on", ...COMPARISON], syncCase);

@@ -1,125 +1,114 @@
-// The matrix itself: a row per test function, which opens into its cases.
+// The matrix itself: a row for each test function, which opens into its cases.
 
-const CHANGE_WORDS = { regression: "↓ regressed", fix: "↑ fixed", new: "new", vanished: "gone", marked: "changed" };
-const MARKS = { bad: "✗", outdated: "◷", "not-selected": "○", known: "△", elsewhere: "(✓)", device: "✓", nothing: "–" };
-const CELL_CLASSES = { device: "good device", elsewhere: "good" };
-const openRows = new Set();
+const MOST_COLUMNS_NAMED = 3;
+const matrixTable = byId("matrix");
 
-// The file or module that a suite's rows have in common, if they do, is not worth repeating.
-const prefixes = new Map();
-for (const { suite, name } of rows) {
-  const prefix = name.match(/^.*?::(?=.)/)?.[0] ?? "";
-  prefixes.set(suite, (prefixes.get(suite) ?? prefix) === prefix ? prefix : "");
+let selection; // what the table is drawn from
+const rowLines = new Map(); // the <tr> of each drawn row that has cases, by the row's id
+const caseLines = new Map(); // the <tr> of each drawn test
+
+// The suites whose rows lie in more than one file or class. Elsewhere that is not worth repeating.
+const scatteredSuites = new Set();
+for (const [suite, own] of groupBy(rows, (row) => row.suite)) {
+  if (new Set(own.map((row) => splitName(row).place)).size > 1) scatteredSuites.add(suite);
 }
 
-function drawTable({ columns, found }) {
-  const draw = (row, index) => {
-    const isFirst = found[index - 1]?.suite !== row.suite;
-    return [...(isFirst ? [wideRow("suite", columns, span("", row.suite))] : []), ...drawRow(row, columns)];
-  };
-  const body = paged(found, draw, (more) => wideRow("", columns, more));
-  if (!found.length) body.push(wideRow("", columns, span("faint", testCount ? "No test matches." : "No results.")));
-  byId("matrix").replaceChildren(drawHead(columns), el("tbody", {}, body));
-}
-
-function fitScroller() {
-  byId("scroller").classList.toggle("wide", byId("matrix").offsetWidth > byId("filters").offsetWidth);
-}
-
-function wideRow(className, columns, content) {
-  const rest = columns.length && el("td", { colSpan: columns.length });
-  return el("tr", { className }, el("th", { scope: "row" }, content), rest);
-}
-
-function drawHead(columns) {
-  const groups = [];
-  for (const { group } of columns) {
-    if (groups.at(-1)?.textContent === group) groups.at(-1).colSpan++;
-    else groups.push(el("th", { scope: "colgroup", className: "group" }, group));
-  }
-  const isGrouped = groups.length > 1 && columns.some(({ group, name }) => group !== name);
-  return el("thead", {},
-    isGrouped && el("tr", {}, el("td"), groups),
-    el("tr", {}, el("td"), columns.map(drawColumnHead)));
-}
-
-function drawColumnHead(column) {
-  const line = (text, title = "") => text && el("small", { title }, text);
-  const commit = column.commit.replace(/\b([0-9a-f]{7})[0-9a-f]+/g, "$1");
-  return el("th", { scope: "col" },
-    span("env", column.name),
-    column.note.some(Boolean) && !isIdle(column) && evidenceTag(column.evidence),
-    column.state !== "ran" && el("span", { className: `tag ${isIdle(column) ? "idle" : "trouble"}`, title: column.reason }, column.state),
-    !column.isRequired && span("tag idle", "not required"),
-    column.summary && span("faint summary", column.summary),
-    line(column.chip),
-    line(column.driver && `driver ${column.driver}`),
-    column.versions.map((version) => line(version)),
-    line(commit, column.commit),
-    line(age(column.started), column.started));
-}
-
-function drawRow(row, columns) {
-  const label = row.name.slice(prefixes.get(row.suite).length);
-  if (row.end - row.first === 1 && !data.cases[row.first]) return [drawCase(row.first, columns, label, "row")];
-
-  const opener = button("", () => toggle(), label);
-  const cells = columns.map((column) => drawCell(column, row.tests, () => toggle()));
-  const line = el("tr", { className: "row" }, el("th", { scope: "row" }, opener), cells);
-  const drawCases = () => {
-    const hasBad = (test) => columns.some((column) => isBad(column, test));
-    const badFirst = [...row.tests.filter(hasBad), ...row.tests.filter((test) => !hasBad(test))];
-    const draw = (test) => drawCase(test, columns, data.cases[test].replace(/^\[|\]$/g, "") || label, "case");
-    return paged(badFirst, draw, (more) => wideRow("case", columns, more));
-  };
-  const toggle = () => {
-    if (openRows.delete(row.first)) {
-      while (line.nextSibling?.className === "case") line.nextSibling.remove();
-    } else {
-      openRows.add(row.first);
-      line.after(...drawCases());
-    }
-    opener.ariaExpanded = openRows.has(row.first);
-  };
-  opener.ariaExpanded = openRows.has(row.first);
-  return [line, ...(openRows.has(row.first) ? drawCases() : [])];
-}
-
-function drawCase(test, columns, label, className) {
-  const cells = columns.map((column) => drawCell(column, [test], () => showCase(column, test), true));
-  return el("tr", { className }, el("th", { scope: "row" }, span("", label)), cells);
-}
-
-function drawCell(column, tests, onclick, isCase = false) {
-  const { parts, verdict, budget, change } = summarise(column, tests);
-  const changeTag = change && span(`tag ${change}`, CHANGE_WORDS[change]);
-  if (!parts.length) return el("td", {}, changeTag);
-  const lines = parts.map(({ note, count }) => {
-    const isLesser = verdict === "bad" && note.verdict !== "bad";
-    return span(isLesser ? "lesser" : "", `${MARKS[note.verdict]} ${isCase ? "" : `${number(count)} `}${note.words}`);
+function drawTable() {
+  selection = selectResults();
+  rowLines.clear();
+  caseLines.clear();
+  const opened = new Set(paramList("open"));
+  const linked = testNamed(param("case"));
+  const body = paged(selection.found, {
+    draw: (row, previous) => [row.suite !== previous?.suite && wideLine("suite", span("", row.suite)), ...drawRow(row)],
+    wrap: (more) => wideLine("", more),
+    isPinned: (row) => opened.has(row.id) || row.id === rowOf(linked)?.id,
   });
-  const time = isCase && new Map(noteOf(column, tests[0]).figures).get("microseconds");
-  const cell = button(`cell ${CELL_CLASSES[verdict] ?? verdict}`, onclick,
-    lines,
-    budget !== null && budgetBar(budget),
-    time && span("budget", time),
-    changeTag);
-  if (!isCase) cell.tabIndex = -1; // the row's name does the same
-  return el("td", {}, cell);
+  if (!body.length) body.push(wideLine("empty", span("faint", emptyTableWords())));
+  fill(matrixTable, drawHead(selection.columns), el("tbody", {}, body));
 }
 
-// Arrow keys move between the table's buttons.
-function moveFocus(event) {
-  const [down, right] = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key] ?? [];
-  const from = event.target.closest("td, th");
-  if (down === undefined || !from || event.altKey || event.metaKey) return;
-  let [y, x] = [from.parentNode.rowIndex, from.cellIndex];
-  for (let line; (line = byId("matrix").rows[y += down]) && (x += right) >= 0 && x <= data.columns.length;) {
-    const target = line.cells[x]?.querySelector("button");
-    if (target) {
-      event.preventDefault();
-      target.focus();
-      return;
-    }
+function emptyTableWords() {
+  const { columns } = selection;
+  if (columns.length && columns.every((column) => !column.counts.length)) return "No results.";
+  return testCount ? "No test matches." : "No results.";
+}
+
+function wideLine(className, content) {
+  const { length } = selection.columns;
+  return el("tr", { className }, el("th", { scope: "row" }, content), length > 0 && el("td", { colSpan: length }));
+}
+
+function drawRow(row) {
+  if (!hasCases(row)) return [drawCaseLine("row", row.first, span("name", rowLabel(row)), namedHits(row))];
+  const opener = button("name", () => toggleRow(row), rowLabel(row));
+  const isOpen = paramList("open").includes(row.id);
+  opener.ariaExpanded = isOpen;
+  const line = el("tr", { className: "row" },
+    el("th", { scope: "row" }, opener, namedHits(row)),
+    selection.columns.map((column) => drawRowCell(column, row)));
+  rowLines.set(row.id, { row, line, opener });
+  return isOpen ? [line, ...drawCases(row)] : [line];
+}
+
+function rowLabel(row) {
+  const { place, own } = splitName(row);
+  return [row.title || own, scatteredSuites.has(row.suite) && place && el("small", {}, place)];
+}
+
+// In a wide table the cells that met the filters may be far away, so their columns are named.
+function namedHits({ hits }) {
+  const isWorthSaying = selection.picksResults ? selection.columns.length > 1 : hits.size < selection.columns.length;
+  if (!hits.size || !isWorthSaying) return null;
+  const drawHit = ([column, test]) => caseLink(isBad(column, test) ? "hit bad" : "hit", column, test, column.name);
+  const inOrder = selection.columns.filter((column) => hits.has(column)).map((column) => [column, hits.get(column)]);
+  const others = inOrder.slice(MOST_COLUMNS_NAMED).map(([column]) => column.name);
+  return span("hits",
+    inOrder.slice(0, MOST_COLUMNS_NAMED).map(drawHit),
+    others.length > 0 && el("span", { title: others.join(", ") }, `and ${others.length} more`));
+}
+
+// Bad cases come first, and then those that changed.
+function drawCases(row) {
+  const rank = (test) => {
+    if (selection.columns.some((column) => isBad(column, test))) return 0;
+    return selection.columns.some((column) => changeOf(column, test)) ? 1 : 2;
+  };
+  const byRank = groupBy(row.tests, rank);
+  const linked = testNamed(param("case"));
+  return paged([0, 1, 2].flatMap((one) => byRank.get(one) ?? []), {
+    draw: (test) => drawCaseLine("case", test, span("name", caseLabel(test) || splitName(row).own)),
+    wrap: (more) => wideLine("case", more),
+    isPinned: (test) => test === linked,
+  });
+}
+
+function drawCaseLine(className, test, ...head) {
+  const cells = selection.columns.map((column) => drawCaseCell(column, test));
+  const line = el("tr", { className }, el("th", { scope: "row" }, head), cells);
+  caseLines.set(test, line);
+  return line;
+}
+
+function toggleRow({ id }) {
+  const opened = paramList("open");
+  go({ open: opened.includes(id) ? opened.filter((one) => one !== id) : [...opened, id] });
+}
+
+// Opens and closes rows in place, which keeps the focus and the rows that "Show more" added.
+function syncOpenRows() {
+  const opened = new Set(paramList("open"));
+  if (selection.found.some((row) => opened.has(row.id) && hasCases(row) && !rowLines.has(row.id))) drawTable();
+  for (const [id, { row, line, opener }] of rowLines) {
+    if (String(opened.has(id)) === opener.ariaExpanded) continue;
+    opener.ariaExpanded = opened.has(id);
+    if (opened.has(id)) line.after(...drawCases(row));
+    else while (line.nextSibling?.className === "case") line.nextSibling.remove();
   }
+}
+
+// The table's cell for a case, or else for its row, if either is drawn.
+function cellOf(column, test) {
+  const line = caseLines.get(test)?.isConnected ? caseLines.get(test) : rowLines.get(rowOf(test).id)?.line;
+  return line?.cells[selection.columns.indexOf(column) + 1];
 }

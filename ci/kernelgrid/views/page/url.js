@@ -3,6 +3,7 @@
 const urlListeners = [];
 const urlParams = () => new URLSearchParams(location.hash.slice(1));
 const param = (name) => urlParams().get(name) ?? "";
+const paramList = (name) => urlParams().getAll(name);
 
 // The fragment with these parameters changed. An empty value removes one, and an array repeats it.
 function urlWith(changes) {
@@ -17,13 +18,40 @@ function urlWith(changes) {
 // Goes to another view. Back returns to this one, unless it is replaced.
 function go(changes, { replace = false } = {}) {
   const url = urlWith(changes);
-  if (replace || url === urlWith({})) history.replaceState(history.state, "", url);
-  else history.pushState({ from: urlWith({}) }, "", url);
+  if (replace || url === urlWith({})) history.replaceState(null, "", url);
+  else history.pushState(null, "", url);
   announceUrl();
+}
+
+// A link to another view, which can also be copied or opened in a new tab.
+function link(className, changes, ...children) {
+  const anchor = el("a", { className, href: urlWith(changes) }, children);
+  anchor.onfocus = anchor.onpointerenter = () => {
+    anchor.href = urlWith(changes); // the other parameters may have changed since
+  };
+  anchor.onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(changes);
+  };
+  return anchor;
 }
 
 function onUrlChange(listener) {
   urlListeners.push(listener);
+}
+
+// Calls `draw` now, and whenever one of these parameters has changed.
+function follow(names, draw) {
+  let drawn;
+  const drawIfChanged = () => {
+    const wanted = JSON.stringify(names.map(paramList));
+    if (wanted === drawn) return;
+    drawn = wanted;
+    draw();
+  };
+  onUrlChange(drawIfChanged);
+  drawIfChanged();
 }
 
 function announceUrl() {
