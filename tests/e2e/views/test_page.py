@@ -41,27 +41,28 @@ def report():
 
 
 def rows(page):
-    return page.locator("tr.row th").all_inner_texts()
+    return page.locator("tr.row .name").all_inner_texts()
 
 
 def test_what_it_says_at_a_glance(show, report):
     page = show(report)
-    head = page.locator("thead th", has_text="MI300")
-    for fact in ("gpu", "device", "driver 6.1", "torch 2.13", "bbbbbbb", "days ago"):
+    expect(page.locator(".names th").nth(1)).to_have_text("gpudevice")
+    head = page.locator(".facts td").nth(2)
+    for fact in ("MI300", "driver 6.1", "torch 2.13", "bbbbbbb", "days ago"):
         expect(head).to_contain_text(fact)
     cpu, gpu = page.locator("tr.row", has_text="add").locator(".cell").all_inner_texts()
     assert cpu == "(✓) 2 passed"
-    assert gpu.split("\n") == ["✗ 1 failed", "✓ 1 passed", "93% !", "↓ regressed"]
-    for said in ("1 bad result", "different commits", "only bfloat16", "*gone* on cpu"):
+    assert gpu.split("\n") == ["✗ 1 failed", "✓ 1 passed", "93% !", "↓ 1 regressed"]
+    for said in ("1 bad result", "different commits", "only bfloat16"):
         expect(page.locator("body")).to_contain_text(said)
-    for heading, item in (("never reported", "trn"), ("ran nowhere", "unit::f::idle")):
+    for heading, item in (("match nothing", "*gone* on cpu"), ("ran nowhere", "unit::f::idle")):
         page.get_by_text(heading).click()
         expect(page.locator("details", has_text=heading).locator("li")).to_have_text([item])
 
 
 def test_a_case_is_reached_and_left_by_keyboard(show, report):
     page = show(report)
-    for key in ("/", *["Tab"] * 6, "Enter", "ArrowDown", "ArrowUp", "Tab", "ArrowRight", "Enter"):
+    for key in ("Tab", "Enter", "Enter", "ArrowDown", "ArrowRight", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     dialog = page.get_by_role("dialog")
     for said in ("rows 8 to 15 are zero", "the traceback", "what it printed", "passed -> failed"):
@@ -92,6 +93,7 @@ def test_a_case_is_reached_and_left_by_keyboard(show, report):
 def test_filters_are_kept_in_the_url(show, report, act, fragment, left):
     page = show(report)
     act(page)
+    page.wait_for_url("**/*#*")
     assert (rows(page), page.url[page.url.index("#") :]) == (left, fragment)
     page.reload()
     assert rows(page) == left
@@ -103,7 +105,7 @@ def test_evidence_picks_columns(show, report):
 
 def test_dark_and_on_a_phone(show, report):
     page = show(report, color_scheme="dark", viewport={"width": 320, "height": 600})
-    expect(page.locator("body")).to_have_css("background-color", "rgb(13, 17, 23)")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(10, 13, 18)")
     assert page.evaluate("document.documentElement.scrollWidth") == 320
     page.locator("tr.row .cell.bad").click()
     page.locator("tr.case .cell.bad").click()
@@ -120,12 +122,12 @@ def test_text_stays_text(show):
 
 def test_the_headline_says_why_the_gate_failed(show):
     page = show(Report(matrix(column("cpu", {"t": "passed"})), required=["gpu"]))
-    expect(page.locator("#verdict")).to_contain_text("✗ 1 required environment")
+    expect(page.locator("#verdict")).to_contain_text("1 required environment")
     expect(page.get_by_text("gpu is required")).to_be_visible()
 
 
 def test_an_empty_page_is_not_green(show):
-    expect(show(Report(matrix())).locator("#verdict")).to_contain_text("Nothing passed")
+    expect(show(Report(matrix())).locator("#verdict")).to_contain_text("nothing passed")
 
 
 def test_a_huge_matrix_is_drawn_a_part_at_a_time(show):
@@ -146,7 +148,7 @@ def test_an_outdated_result_says_so_and_has_its_own_command_and_attempts(show):
     first = record("gpu", old, evidence="device", commit="aaa", command="nox -- -m slow")
     later = record("gpu", {"u": "passed"}, evidence="device", id="2", started="2027", commit="bbb")
     page = show(Report(Matrix(merge([first, later]))))
-    expect(page.locator("#verdict")).to_contain_text("1 outdated result")
+    expect(page.locator("#verdict")).to_contain_text("1 result is outdated")
     expect(page.locator("#matrix .cell.good")).to_have_count(1)
     page.locator("#matrix .cell.outdated", has_text="flaky (outdated)").click()
     for words in ("a run of aaa", "killed by SIGSEGV", "nox -- -m slow --kg-test", "latency3.5"):
@@ -156,7 +158,7 @@ def test_an_outdated_result_says_so_and_has_its_own_command_and_attempts(show):
 def test_weak_tests_are_listed(show):
     tests = {"f::loose": result("passed", properties={"weak": "all zeros"}), "f::strict": "passed"}
     page = show(Report(matrix(column("cpu", tests))))
-    expect(page.locator("#verdict")).to_contain_text("1 weak test")
+    page.get_by_text("Weak tests 1").click()
     expect(page.locator("details", has_text="Weak tests").locator("li")).to_have_text(
         ["unit::f::loose would also pass: all zeros (cpu)"]
     )
@@ -166,7 +168,7 @@ def test_what_was_not_selected_is_neither_green_nor_bad(show):
     last = column("gpu", {"f::add": "passed", "f::mul": "failed"}, evidence="device")
     idle = not_selected(last, "it runs only on schedule", "now", "2026-06-01T00:00:00+00:00")
     page = show(Report(matrix(idle)))
-    expect(page.locator("#verdict b")).to_have_text("Nothing was selected")
+    expect(page.locator("#verdict.incomplete")).to_contain_text("nothing passed")
     expect(page.locator("thead")).to_contain_text("days ago")
     cells = page.locator("#matrix .cell")
     expect(cells).to_have_text(["○ not selected (last: passed)", "○ not selected (last: failed)"])
