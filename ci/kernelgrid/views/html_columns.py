@@ -28,8 +28,7 @@ def data(matrix: Matrix, shown: list[Column], places: TestNumbers) -> dict[str, 
     notes = _Notes()
     locations: dict[Location | None, int] = {None: 0}
     columns = [
-        _head(matrix, column) | _arrays(column, places, notes, locations)
-        for column in shown
+        _head(matrix, column) | _arrays(column, places, notes, locations) for column in shown
     ]
     return {
         "columns": columns,

@@ -26,7 +26,9 @@ IS_ITS_HEAD_SEEN = f"""() => {{
 
 @pytest.fixture(scope="module")
 def wide():
-    tests = {f"f::test_{'long_' * (n % 9)}{n}[{case}]": "passed" for n in range(40) for case in "ab"}
+    tests = {
+        f"f::test_{'long_' * (n % 9)}{n}[{case}]": "passed" for n in range(40) for case in "ab"
+    }
     tests["f::test_0[a]"] = result("failed", "wrong")
     return Report(matrix(*(column(f"ubuntu-cuda-{n}", tests) for n in range(25))))
 
