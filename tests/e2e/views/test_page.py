@@ -168,7 +168,7 @@ def test_what_was_not_selected_is_neither_green_nor_bad(show):
     last = column("gpu", {"f::add": "passed", "f::mul": "failed"}, evidence="device")
     idle = not_selected(last, "it runs only on schedule", "now", "2026-06-01T00:00:00+00:00")
     page = show(Report(matrix(idle)))
-    expect(page.locator("#verdict.incomplete")).to_contain_text("nothing passed")
+    expect(page.locator("#verdict.incomplete")).to_contain_text("not selected (gpu)")
     expect(page.locator("thead")).to_contain_text("days ago")
     cells = page.locator("#matrix .cell")
     expect(cells).to_have_text(["○ not selected (last: passed)", "○ not selected (last: failed)"])
