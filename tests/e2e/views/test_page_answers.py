@@ -64,7 +64,7 @@ def test_many_such_columns_share_one_until_it_is_opened(show):
     page = show(Report(matrix(*absent, column("cpu", {"t": "passed"}))))
     expect(page.locator(".env")).to_have_text(["cpu", "6 environments"])
     page.locator(".env").last.click()
-    expect(page.locator(".env")).to_have_text([*(one.name for one in absent), "cpu"])
+    expect(page.locator(".env")).to_have_text(["cpu", *(one.name for one in absent)])
 
 
 def test_the_changed_table_agrees_with_the_verdict(show):

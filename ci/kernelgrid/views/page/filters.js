@@ -61,6 +61,7 @@ function drawChips() {
 function countWords() {
   const shown = selection.found.reduce((sum, row) => sum + row.tests.length, 0);
   if (!FILTERS.some(param)) return plural(shown, "test");
-  const tests = `${number(shown)} of ${plural(testCount, "test")}`;
+  const all = data.cases.filter((_, test) => data.columns.some((column) => isDrawn(column, test)));
+  const tests = `${number(shown)} of ${plural(all.length, "test")}`;
   return selection.picksResults ? `${plural(selection.hitCount, "result")} in ${tests}` : tests;
 }

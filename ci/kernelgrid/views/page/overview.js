@@ -25,8 +25,8 @@ function drawCauses() {
 
 function drawCause({ status, headline, where, found }) {
   return lineAbout(found,
-    span("where", `${number(found.length)} ${status}`), " ",
-    el("span", { className: "reason", title: headline }, headline), " ",
+    span("status", `${number(found.length)} ${status}`), " ",
+    span("reason", headline), " ",
     el("small", {}, where));
 }
 

@@ -62,12 +62,14 @@ function selectColumns(searched) {
     (activeComparison()?.columns ?? []).map((index) => data.columns[index]),
   ].filter((choice) => choice.length);
   const columns = data.columns.filter((column) => choices.every((choice) => choice.includes(column)));
-  return choices.length || param("absent") ? columns : foldAbsent(columns);
+  const absent = columns.filter(isAbsent); // last, so that they push no results off the screen
+  const reported = columns.filter((column) => !isAbsent(column));
+  return [...reported, ...(choices.length || param("absent") ? absent : foldAbsent(absent))];
 }
 
-// A project may declare far more environments than one machine runs. Past a few, they share a last column.
+// A project may declare far more environments than one machine runs. Past a few, they share one column.
 function foldAbsent(columns) {
-  const folded = columns.filter((column) => isAbsent(column) && !changesByColumn.has(column));
+  const folded = columns.filter((column) => !changesByColumn.has(column));
   if (folded.length <= MOST_ABSENT_COLUMNS) return columns;
   const reason = folded.map((column) => column.name).join(", ");
   const standIn = { ...folded[0], name: plural(folded.length, "environment"), group: "", isRequired: true, reason, isFold: true };

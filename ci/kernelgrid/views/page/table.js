@@ -25,7 +25,9 @@ function drawTable() {
     isPinned: (row) => opened.has(row.id) || row.id === rowOf(linked)?.id,
   });
   if (!body.length) body.push(wideLine("empty", span("faint", emptyTableWords())));
+  const hadFocus = matrixTable.contains(document.activeElement);
   fill(matrixTable, drawHead(selection.columns), el("tbody", {}, body));
+  if (hadFocus) focusCell(matrixTable.querySelector(".names th") ?? matrixTable.querySelector(".corner"));
 }
 
 function emptyTableWords() {
