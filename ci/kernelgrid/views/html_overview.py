@@ -64,6 +64,8 @@ def _cause(cause: Cause, numbered: Numbering) -> dict[str, Any]:
         "status": cause.status,
         "headline": cause.headline,
         "where": cause.where,
+        "rerun": cause.rerun,
+        "rerunNote": cause.rerun_note,
         "found": numbered(finding.place for finding in cause.findings),
     }
 
@@ -72,6 +74,8 @@ def _remarks(report: Report) -> Iterator[Remark]:
     yield from report.remarks
     yield from (Remark("Weak tests", line) for line in report.weak_lines)
     yield from (Remark("Remarks on environments", line) for line in _on_columns(report.matrix))
+    if report.axis_hint:
+        yield Remark("Versions that were not compared", report.axis_hint)
     for entry in report.matrix.unused_entries:
         yield Remark("Known-failure entries that match nothing", entry)
 

@@ -23,11 +23,10 @@ function drawCauses() {
   return card("causes", ["Causes of failure ", countBadge(data.causes.length)], list(data.causes, drawCause));
 }
 
-function drawCause({ status, headline, where, found }) {
-  return lineAbout(found,
-    span("status", `${number(found.length)} ${status}`), " ",
-    span("reason", headline), " ",
-    el("small", {}, where));
+function drawCause({ status, headline, where, found, rerun, rerunNote }) {
+  const words = [span("status", `${number(found.length)} ${status}`), " ", span("reason", headline), " ", el("small", {}, where)];
+  if (found.length === 1) return lineAbout(found, words);
+  return disclosure("fold", words, () => el("div", { className: "cause" }, drawCommand(rerun, rerunNote), caseList(found)));
 }
 
 function drawRemark([text, places]) {
