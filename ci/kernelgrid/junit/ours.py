@@ -40,7 +40,9 @@ def _records(element: Element, properties: Mapping[str, str]) -> list[Record]:
         if not _is_derived(heading.suite, outcome, properties):
             test = printable(case.get("name", ""))
             tests.append(test)
-            results.setdefault(run_id, {})[test] = decode_result(outcome, by_id[run_id])
+            results.setdefault(run_id, {})[test] = decode_result(
+                outcome, by_id[run_id], stated(case)
+            )
 
     def record(run: Run) -> Record:
         has_results = heading.suite != STATE_SUITE and run is by_id[run.id] and run.id in results
@@ -61,7 +63,7 @@ def _is_derived(suite: str, outcome: Attempt, properties: Mapping[str, str]) -> 
 
 def _outcome(case: Element) -> Attempt:
     """With the exact status, which the `type` of a <failure> or the like has."""
-    outcome, verdict = outcome_of(case).at(stated(case)), verdict_of(case)
+    outcome, verdict = outcome_of(case), verdict_of(case)
     if verdict is None:
         return outcome
     status = outcome.status

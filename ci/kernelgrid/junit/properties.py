@@ -11,6 +11,7 @@ from kernelgrid.base.errors import UsageError
 from kernelgrid.base.plain_data import from_plain, to_plain
 from kernelgrid.junit.parse import NotJUnit
 from kernelgrid.model.facts import Facts, Scale
+from kernelgrid.model.locations import Location
 from kernelgrid.model.results import Attempt, Result
 from kernelgrid.model.runs import Run
 from kernelgrid.model.shards import Cases, Shard
@@ -147,7 +148,7 @@ def encode_result(result: Result, last_run: Run, *, has_element: bool) -> dict[s
     return properties
 
 
-def decode_result(outcome: Attempt, run: Run) -> Result:
+def decode_result(outcome: Attempt, run: Run, location: Location | None = None) -> Result:
     """`outcome` is the <testcase> as any reader would take it."""
     ours = _under(PREFIX, outcome.facts.properties)
     own = {
@@ -170,8 +171,8 @@ def decode_result(outcome: Attempt, run: Run) -> Result:
             proof=Proof(ours["proof"]) if "proof" in ours else None,
             kernels=tuple(map(str, json.loads(ours.get("kernels", "[]")))),
         )
-    if outcome.location or "op" in ours:
-        facts = replace(facts, location=outcome.location, op=ours.get("op", ""))
+    if location or "op" in ours:
+        facts = replace(facts, location=location, op=ours.get("op", ""))
     is_flaky = outcome.status is Status.PASSED and ours.get("status") == Status.FLAKY
     return Result(
         Status.FLAKY if is_flaky else outcome.status,

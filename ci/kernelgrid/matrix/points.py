@@ -95,6 +95,8 @@ def _lost(report: Report) -> Iterator[Point]:
         else:
             fate = "does not" if count == 1 else "do not"
         text = f"{plural(count, 'test')} that passed in {older} {fate} in {_names(envs)}"
+        if all(turn.kind is ChangeKind.MARKED for turn in turns):
+            text += ", on other source"
         level = Level.WELL if is_known else Level.WARNING
         yield Point(Topic.LOST, level, text, envs, tuple(cases))
 

@@ -94,7 +94,7 @@ def _outcome(version: str, column: Column, suite: str, test: str) -> _Outcome | 
     if column.state is State.INSTALL_FAILED:
         return _Outcome(version, last, None, column.state, reason_of(column.reason))
     if result and not (result.is_outdated and column.was_prevented(suite, result)):
-        if result.status is Status.MISSING and column.state is State.INTERRUPTED:
+        if _was_cut_off(column, result):
             return None
         why = "" if result.status.has_run else reason_of(result.message)
         return _Outcome(
@@ -103,13 +103,25 @@ def _outcome(version: str, column: Column, suite: str, test: str) -> _Outcome | 
     if not column.state.has_started:
         return None
     words = "not run" if result else State.ABSENT
-    if obstacle := column.obstacle(suite, test):
+    obstacle = column.obstacle(suite, test)
+    if obstacle and not _was_cut_off(column, obstacle[1]):
         return _Outcome(version, obstacle[1].run, None, words, _why(*obstacle))
-    if result or not column.is_complete:
+    if result or not _came_to_every_test(column):
         return None
     if last.id and suite not in column.suites:
         return None  # matrix.toml does not give it that suite
     return _Outcome(version, last, None, words)
+
+
+def _was_cut_off(column: Column, result: Result) -> bool:
+    return result.status is Status.MISSING and column.state is State.INTERRUPTED
+
+
+def _came_to_every_test(column: Column) -> bool:
+    """Of the suites that were selected."""
+    if SHARDS_SUITE in column.suites:
+        return False
+    return column.is_complete or all(run.ran_all_selected for run in column.current_runs)
 
 
 def _why(place: str, result: Result) -> str:

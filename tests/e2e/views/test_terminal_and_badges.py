@@ -28,12 +28,13 @@ def test_the_terminal_fits_80_columns(project, count):
         assert output.count("simulator") == 25
 
 
-def test_each_of_many_failures_has_its_command(project):
+def test_many_failures_of_one_cause_have_one_command(project):
     tests = {f"t[{number}]": result("failed", "one cause") for number in range(40)}
     project.store(column("cpu", tests, command="nox -s cpu --"))
     output = project.kernelgrid("report", "results.xml", code=1)
     assert output.count("one cause") == 1
-    assert all(f"nox -s cpu -- --kg-test 'unit::{test}'" in output for test in tests)
+    assert output.count("rerun:") == 1
+    assert "rerun: nox -s cpu -- --kg-test unit::t\n    (this runs all 40)" in output
 
 
 def test_only_a_pass_on_the_device_looks_like_one(project):
