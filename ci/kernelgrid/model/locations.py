@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
+import sys
 from dataclasses import dataclass
-from types import FrameType
 
 # Attributes of a test function, which the runner records.
 OP_ATTRIBUTE = "kernelgrid_op"  # the name of the operation that it tests
-SITE_ATTRIBUTE = "kernelgrid_site"  # the file and the line that called the factory
+SITE_ATTRIBUTE = "kernelgrid_site"  # the file and the line, in a module or a class, that made it
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +20,10 @@ class Location:
         return f"{self.file}:{self.line}" if self.line else self.file
 
 
-def describe_test(test: object, op: str, caller: FrameType) -> None:
+def describe_test(test: object, op: str) -> None:
     """For a factory of test functions, whose own source says nothing of any one of them."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_flags & inspect.CO_OPTIMIZED:  # it is a function's
+        frame = frame.f_back
     vars(test)[OP_ATTRIBUTE] = op
-    vars(test)[SITE_ATTRIBUTE] = caller.f_code.co_filename, caller.f_lineno
+    vars(test)[SITE_ATTRIBUTE] = frame.f_code.co_filename, frame.f_lineno

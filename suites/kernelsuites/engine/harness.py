@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
@@ -64,7 +63,7 @@ def conformance(op: Op) -> Callable[[Case, torch.dtype], None]:
             flops = op.flops(call) if op.flops else None
             notebook().note(**timing.measure(kernel, trial.staged(kernel, call).call, flops))
 
-    describe_test(test, op.name, sys._getframe(1))
+    describe_test(test, op.name)
     return test
 
 

@@ -30,7 +30,7 @@ def test_a_regression_fails_a_report_in_which_nothing_is_bad(before):
     ):
         assert said in report
         assert said in diff
-    assert before.read("reports/matrix.md").startswith("**Regressions (2)**")
+    assert before.read("reports/matrix.md").split("\n\n")[2] == "**Regressions (2)**"
     assert before.kernelgrid("diff", "old", "old") == "No change.\n"
 
 

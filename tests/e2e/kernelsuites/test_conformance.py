@@ -53,6 +53,8 @@ def test_a_failure_records_its_budget_and_map(swiglu):
     assert result["budget_used"] > 100
     assert result["error_map"].startswith("0" * 16 + "9")
     assert result["backend"] == "mine"
+    assert result["op"] == "swiglu"
+    assert result["file"].endswith("kernelsuites/fused.py")
 
 
 def test_a_declared_precision_is_allowed_and_shown(swiglu):

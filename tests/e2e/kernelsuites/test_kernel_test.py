@@ -48,6 +48,9 @@ def test_under_kernelgrid(project, all_plugins):
     assert results["test_right[timing-rows=64-float32]"]["microseconds"] > 0
     assert results["test_wrong[values-float32]"]["budget_used"] > 1
     assert "cases=[{'rows': 1, 'width': 129}]" in output
+    right, wrong = results["test_right[values-float32]"], results["test_wrong[values-float32]"]
+    assert (right["op"], "op" in wrong) == ("double", False)
+    assert (wrong["file"], wrong["line"]) == ("tests/test_a.py", 18)
     message = results["test_crashes[values-float32]"]["message"]
     assert message.endswith("while running the case {'rows': 13, 'width': 129}")
 

@@ -91,6 +91,8 @@ def test_hang_with_the_gil_held_and_signals_blocked(project, faulty):
     project.run_all()
     assert project.statuses() == INNOCENT | {"test_hang": "timeout"}
     assert "in hang\n" in project.xml()
+    hung = project.results()["test_hang"]
+    assert hung["message"] == f"no end after {hung['seconds']:g} s"
 
 
 def test_faults_in_collection_cost_one_file_each(project, faulty):

@@ -15,7 +15,7 @@ def test_each_result_has_the_users_file_and_line(project):
     project.write(
         "tests/test_a.py",
         """
-        import kernel, os, sys
+        import kernel, os
         from kernelgrid.model.locations import describe_test
         def test_passes(): pass
         def test_fails():
@@ -24,7 +24,7 @@ def test_each_result_has_the_users_file_and_line(project):
             os.abort()
         def make():
             def test(): pass
-            describe_test(test, "my_op", sys._getframe(1))
+            describe_test(test, "my_op")
             return test
         test_made = make()
         """,

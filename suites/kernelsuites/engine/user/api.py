@@ -122,7 +122,7 @@ def kernel_test(
         run(kernel_check, kernel_dtype, request)
 
     test.__module__ = sys._getframe(1).f_globals.get("__name__", __name__)
-    describe_test(test, _name_of(kernel), sys._getframe(1))
+    describe_test(test, _name_of(kernel))
     # kernelgrid's runner asks this of each id, so that no timing shares its device.
     vars(test)["kernelgrid_alone"] = lambda given: isinstance(given["kernel_check"], Case)
     named = _checks_by_name(bool(grad), allowed, timed_cases)
