@@ -10,6 +10,7 @@ from typing import Any
 from kernelgrid.base.errors import UsageError
 from kernelgrid.base.plain_data import from_plain, to_plain
 from kernelgrid.junit.parse import NotJUnit
+from kernelgrid.model.census import Census
 from kernelgrid.model.facts import Facts, Scale
 from kernelgrid.model.locations import Location
 from kernelgrid.model.results import Attempt, Result
@@ -63,6 +64,7 @@ def encode_heading(heading: Heading) -> dict[str, str]:
         "scripts": _json(run.scripts),
         "needs-proof": "true" if run.needs_proof else "",
         "cases": _json(to_plain(run.cases)),
+        "census": _json(run.census),
         **{f"axis.{name}": value for name, value in run.axes.items()},
         **{f"version.{package}": version for package, version in run.versions.items()},
         "suites": _json(heading.listed),
@@ -91,6 +93,7 @@ def decode_heading(properties: Mapping[str, str]) -> Heading:
         scripts=tuple(map(str, json.loads(ours.get("scripts", "[]")))),
         needs_proof=bool(ours.get("needs-proof")),
         cases=from_plain(Cases, json.loads(ours.get("cases", "{}"))),
+        census=from_plain(dict[str, Census], json.loads(ours.get("census", "{}"))),
         **texts,
     )
     runs = _of_each_shard(run, _under("shard.", ours)) or [run]

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from kernelgrid.matrix import removals
 from kernelgrid.matrix.matrix import Matrix, Place
 from kernelgrid.matrix.slowdowns import compare_times
 from kernelgrid.model.column import Column, absent_column
@@ -85,11 +86,26 @@ def compare_columns(old: Column, new: Column, rules: Rules = DEFAULT_RULES) -> I
             yield Change(ChangeKind.REGRESSION, new.name, suite, test, how)
         elif how := ", ".join(_notable_changes(before, after)):
             yield Change(ChangeKind.MARKED, new.name, suite, test, how)
+    yield from _vanished(old, new, rules)
+
+
+def _vanished(old: Column, new: Column, rules: Rules) -> Iterator[Change]:
+    statuses = {
+        (suite, test): before.status
+        for suite, test, before in old.results()
+        if new.result(suite, test) is None and not new.leaves_out(suite)
+    }
     fate = State.ABSENT if new.state is State.RAN else new.state
-    for suite, test, before in old.results():
-        if new.result(suite, test) is None and not new.leaves_out(suite):
-            kind = ChangeKind.REGRESSION if before.status.is_good else ChangeKind.VANISHED
-            yield Change(kind, new.name, suite, test, f"{before.status} -> {fate}")
+    may_be_removed = rules.allow_removed and new.state is State.RAN
+    doubts = removals.doubts(old, new, statuses) if may_be_removed else {}
+    for (suite, test), status in statuses.items():
+        doubt = doubts.get((suite, test))
+        if doubt == "":
+            yield Change(ChangeKind.VANISHED, new.name, suite, test, f"{status} -> removed")
+        else:
+            kind = ChangeKind.REGRESSION if status.is_good else ChangeKind.VANISHED
+            how = f"{status} -> {fate} ({doubt})" if doubt else f"{status} -> {fate}"
+            yield Change(kind, new.name, suite, test, how)
 
 
 def _verdict(before: Result, after: Result) -> ChangeKind | None:

@@ -6,7 +6,7 @@ import functools
 import math
 from array import array
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kernelgrid.model.facts import BUDGET
 from kernelgrid.model.repeats import tally
@@ -95,7 +95,7 @@ class KeptRun:
         results = [found[key] for key in tests.keys]
         columns = zip(NUMBERS, zip(*map(_numbers_of, results), strict=True), strict=False)
         return cls(
-            record.run,
+            replace(record.run, census={}),
             tests,
             "".join(STATUS_LETTERS[result.status] for result in results),
             "".join(map(evidence_letter, results)),

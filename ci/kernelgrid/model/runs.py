@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+from kernelgrid.model.census import Census
 from kernelgrid.model.shards import Cases, Shard
 from kernelgrid.model.words import Evidence, State
 
@@ -37,6 +38,7 @@ class Run:
     scripts: tuple[str, ...] = ()  # the suites that are commands, and so run only as a whole
     needs_proof: bool = False  # each result must earn `device`; the first release gave it to all
     cases: Cases = field(default_factory=Cases)  # what a shard found, before it took its part
+    census: Mapping[str, Census] = field(default_factory=dict)  # for each suite of matrix.toml
 
     @property
     def source(self) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from kernelgrid.model.census import Census
 from kernelgrid.model.facts import Facts
 from kernelgrid.model.known_failures import Known
 from kernelgrid.model.results import Attempt
@@ -212,6 +213,7 @@ class Collected(Event):
     why_one_process: str = ""
     alone: tuple[str, ...] = ()  # those of `tests` that it leaves for a process without neighbours
     definitions: Mapping[str, Facts] = field(default_factory=dict)  # of each test function
+    census: Census | None = None
 
 
 @dataclass(frozen=True)

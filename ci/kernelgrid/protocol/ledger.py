@@ -10,6 +10,7 @@ from itertools import zip_longest
 from kernelgrid.base.files import digest
 from kernelgrid.base.wording import join_distinct, shell_word
 from kernelgrid.model import repeats
+from kernelgrid.model.census import Census
 from kernelgrid.model.facts import Facts
 from kernelgrid.model.known_failures import KnownFailures
 from kernelgrid.model.results import Attempt, Record, Result, after_retry, worst
@@ -88,6 +89,7 @@ class SuiteLedger:
         self.set_aside: dict[str, list[Attempt]] = {}  # failures in unasked workers
         self.tried_alone: dict[str, events.TriedAlone] = {}
         self.scope: Scope | None = None  # None until pytest has collected; a command never does
+        self.census: Census | None = None
         self.paths: dict[str, str] = {}
         self.options = events.Configured()
         self.remarks: dict[str, None] = {}  # an ordered set, since every process makes its own
@@ -109,6 +111,7 @@ class SuiteLedger:
                 self.collected = dict(zip_longest(event.tests, event.cases, fillvalue=""))
                 self.of_all_shards = event.of_all_shards
                 self.scope, self.definitions = event.scope, event.definitions
+                self.census = event.census
                 self.paths = dict(event.paths)
             case events.Collected() if event.renamed:
                 cases = dict(zip(event.tests, event.cases, strict=True)) | self.collected
@@ -268,6 +271,7 @@ class RunLedger:
             is_partial=self._is_partial(),
             needs_proof=self.opened.run.evidence is Evidence.DEVICE,
             cases=self._cases(),
+            census=self._census(),
         )
         if not self.is_done:
             run = replace(run, state=State.INTERRUPTED, reason=interruption)
@@ -289,6 +293,16 @@ class RunLedger:
         if self.run.shard.count == 1 or not all(ids for ids, _, _ in found):
             return Cases()
         return Cases(*map(digest, zip(*found, strict=True)))
+
+    def _census(self) -> dict[str, Census]:
+        found = dict(self.run.census)
+        for name in found.keys() & self.suites.keys():
+            suite = self.suites[name]
+            if name in self.run.scripts:  # it has no source to look through, only its rows
+                found[name] = Census(is_taken=bool(suite.done))
+            elif suite.census:
+                found[name] = suite.census
+        return found
 
     def _is_partial(self) -> bool:
         return self.run.is_partial or any(

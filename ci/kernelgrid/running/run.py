@@ -25,6 +25,7 @@ from kernelgrid.environments.environment import Environment, Here, OnBase, Virtu
 from kernelgrid.environments.setup_commands import run_setup
 from kernelgrid.environments.shadows import Shadows
 from kernelgrid.matrix.merge import column_of
+from kernelgrid.model.census import Census
 from kernelgrid.model.device import Device
 from kernelgrid.model.known_failures import Known
 from kernelgrid.model.results import Record
@@ -169,6 +170,7 @@ class Session:
             is_partial=self._chosen != self._project.suites_of(request.env),
             not_selected=request.left_out.suites,
             scripts=tuple(name for name in self._chosen if self._project.suites[name].command),
+            census=dict.fromkeys(self._project.suites, Census()),
         )
 
     def check_selected(self) -> None:

@@ -24,6 +24,7 @@ from kernelgrid.protocol.plan import Job
 from kernelgrid.runner.failing_lines import located
 from kernelgrid.runner.plugin import timings
 from kernelgrid.runner.plugin.cases import case_of, pair_up
+from kernelgrid.runner.plugin.census_taker import CensusTaker
 from kernelgrid.runner.plugin.naming import Names
 from kernelgrid.runner.plugin.pytest_reports import captured, failure_message, skip_reason
 from kernelgrid.runner.plugin.recorder import Recorder
@@ -40,6 +41,7 @@ class Collection:
         self._recorder = recorder
         self._names = names
         self._selection = selection
+        self._census = CensusTaker(names)
         self._renamed: dict[str, str] = {}
         self._read: list[str] = []
         self._unread = list(job.broken)
@@ -84,6 +86,7 @@ class Collection:
             report = pytest.CollectReport(collector.nodeid, "failed", message, None)
         if attempt := self._verdict_on(report):
             self._add_result(name or WHOLE_SUITE, self._located(attempt, collector), report)
+        self._census.note_collector(collector, report)
         if name:
             (self._read if report.passed else self._unread).append(name)
         self._recorder.begin(StepKind.COLLECT)
@@ -129,6 +132,7 @@ class Collection:
         yield
         id_of = self._names.id_of
         if self._job.todo is None:
+            self._census.note_kept(items)
             tests = self._selection.choose({*map(id_of, items), *self._names.ids.values()})
             chosen = {item for item in items if id_of(item) in tests}
         else:
@@ -178,6 +182,8 @@ class Collection:
                 of_all_shards=self._all_cases(),
                 definitions=definitions(dict(zip(tests, items, strict=True)), self._names.root),
             )
+            if not scope.is_partial:
+                collected = replace(collected, census=self._census.take())
         self._recorder.add(collected)
 
     def _all_cases(self) -> Cases:

@@ -32,6 +32,13 @@ class Names:
             module = argument.partition("::")[0]
             self._modules |= dict.fromkeys(_locations(module), module)
 
+    @property
+    def modules(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self._modules.values()))
+
+    def is_in_module(self, path: Path) -> bool:
+        return any(map(path.is_relative_to, self._modules))
+
     def id_of(self, item: pytest.Item) -> str:
         if item not in self.ids:
             callspec = getattr(item, "callspec", None)
