@@ -23,6 +23,7 @@ _COMMANDS = {
     "expect": "update expected.toml from the last results",
     "bisect": "find the commit or release that broke or mended a test",
     "plan": "print GitHub Actions' job matrix",
+    "base": "find the earlier runs on GitHub that this one builds on",
     "init": "add noxfile.py, ci/matrix.toml and the workflow",
     "doctor": "show what can run here, and why",
 }

@@ -18,6 +18,7 @@ from support.scratch import REPOSITORY
 from support.wheels import TEST_TOOLS, repack
 
 WORKFLOW = ".github/workflows/matrix.yml"
+KEPT = ("baseline", "history")  # the artifacts that later runs look for
 FETCHED_ACT = REPOSITORY / ".nox/.cache/act/bin/act"
 DOUBLES = REPOSITORY / "tests/doubles/github"
 # act looks for its outward address as it starts. Here it has none, and can reach nobody.
@@ -66,10 +67,20 @@ class GitHub:
         """The folder of one of the last run's artifacts."""
         return self.store / f"artifacts/{self.runs}/{name}"
 
+    def keep_local_run(self, run):
+        """Store the project's reports as the artifacts of a run of HEAD, which is quicker."""
+        reports, folder = self.project.root / "reports", self.store / f"artifacts/{run}"
+        shutil.copytree(reports / "_history", folder / "history")
+        (folder / "baseline").mkdir()
+        shutil.copy(reports / "matrix.json", folder / "baseline/baseline.json")
+        for name in KEPT:
+            self.list_artifact(name, run)
+
     def list_artifact(self, name, run, *, fork=False):
         origin = {"id": run, "head_branch": "main", "head_sha": self.commit("HEAD")}
         origin |= {"repository_id": 1, "head_repository_id": 2 if fork else 1}
-        self.artifacts.append({"name": name, "expired": False, "workflow_run": origin})
+        artifact = {"id": len(self.artifacts), "name": name, "expired": False}
+        self.artifacts.insert(0, artifact | {"workflow_run": origin})
 
     def commit(self, revision):
         return self.project.call("git", "rev-parse", revision, code=0).strip()
@@ -79,9 +90,15 @@ class GitHub:
         return self.run("push", payload, **options)
 
     def pull_request(self, base, labels=(), fork=False, **options):
+        """HEAD is what the jobs check out: the request's last commit, or GitHub's merge of it."""
+        parents = self.commit("HEAD^@").split()
         request = {
             "base": {"ref": "main", "sha": self.commit(base)},
-            "head": {"ref": "main", "repo": {"full_name": "them/repo" if fork else "us/repo"}},
+            "head": {
+                "ref": "main",
+                "sha": parents[1] if len(parents) == 2 else self.commit("HEAD"),
+                "repo": {"full_name": "them/repo" if fork else "us/repo"},
+            },
             "labels": [{"name": label} for label in labels],
         }
         return self.run("pull_request", {"number": 1, "pull_request": request}, **options)
@@ -125,8 +142,9 @@ class GitHub:
             **dict(environ),
         )
         output = process.communicate(timeout=900)[0]
-        if self.stored("baseline").exists():
-            self.list_artifact("baseline", self.runs)
+        for name in KEPT:
+            if self.stored(name).exists():
+                self.list_artifact(name, self.runs)
         jobs = _jobs(output)
         assert "plan" in jobs, output
         return jobs

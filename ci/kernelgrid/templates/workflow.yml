@@ -1,8 +1,9 @@
 # Runs each environment of ci/matrix.toml on its runner, and merges the results into one matrix.
 # Repository variables set the rest:
-#   KERNELGRID_POOLS   labels or groups of the runners that you have, such as "cuda gfx942"; or "all"
-#   KERNELGRID_PAGES   "true", to publish the default branch's page on GitHub Pages
-#   KERNELGRID_CACHE   "false", to keep compile caches off GitHub's storage
+#   KERNELGRID_POOLS          labels or groups of the runners that you have, such as "cuda gfx942"; or "all"
+#   KERNELGRID_MAX_SLOWDOWN   such as "10%", to fail a change that makes a kernel slower by more
+#   KERNELGRID_PAGES          "true", to publish the default branch's page on GitHub Pages
+#   KERNELGRID_CACHE          "false", to keep compile caches off GitHub's storage
 name: Matrix
 
 on:
@@ -32,27 +33,33 @@ jobs:
     timeout-minutes: 10
     permissions:
       contents: read
-      actions: read # for the default branch's last matrix
+      actions: read # for the baseline
     outputs:
       jobs: ${{ steps.plan.outputs.jobs }}
       has-jobs: ${{ steps.plan.outputs.has-jobs }}
-      baseline-failed: ${{ steps.baseline.outcome == 'failure' || steps.download.outcome == 'failure' }}
+      baseline-run: ${{ steps.baseline.outputs.run }}
+      baseline-note: ${{ steps.baseline.outputs.note }}
+      baseline-failed: ${{ steps.baseline.outputs.failed == 'true' || steps.download.outcome == 'failure' }}
       is-default-branch: ${{ github.event_name != 'pull_request' && github.ref == format('refs/heads/{0}', github.event.repository.default_branch) }}
     steps:
-      # A fork can upload an artifact of any name, from a branch of any name.
-      - name: Find the default branch's last matrix
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          fetch-depth: 0 # finding the base needs the commits, but not their files
+          filter: blob:none
+      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
+        with:
+          enable-cache: false
+      - name: Install kernelgrid
+        run: |
+          uv venv --no-project --python ">=3.11" "$RUNNER_TEMP/venv"
+          uv pip install --python "$RUNNER_TEMP/venv" --requirements ci/kernelgrid.txt
+      - name: Find the run to compare with
         id: baseline
-        continue-on-error: true
         env:
-          BRANCH: ${{ github.event.repository.default_branch }}
           GITHUB_TOKEN: ${{ github.token }}
         run: |
-          curl --fail --silent --show-error --retry 3 --max-time 60 --header "Authorization: Bearer $GITHUB_TOKEN" \
-            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/artifacts?name=baseline&per_page=100" |
-            jq --raw-output '
-              [.artifacts[] | select(.expired | not) | .workflow_run
-               | select(.head_branch == env.BRANCH and .head_repository_id == .repository_id)]
-              | max_by(.id) | "run=\(.id // "")", "commit=\(.head_sha // "")"' >> "$GITHUB_OUTPUT"
+          "$RUNNER_TEMP/venv/bin/kernelgrid" base baseline | tee --append "$GITHUB_OUTPUT"
       - id: download
         if: steps.baseline.outputs.run != ''
         continue-on-error: true
@@ -62,36 +69,18 @@ jobs:
           path: ${{ runner.temp }}/plan
           run-id: ${{ steps.baseline.outputs.run }}
           github-token: ${{ github.token }}
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-          fetch-depth: 0 # `paths` needs the history, but not its files
-          filter: blob:none
-      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
-        with:
-          enable-cache: false
-      - name: Install kernelgrid
-        run: |
-          uv venv --no-project --python ">=3.11" "$RUNNER_TEMP/venv"
-          uv pip install --python "$RUNNER_TEMP/venv" --requirements ci/kernelgrid.txt
       - name: Plan
         id: plan
         env:
           POOLS: ${{ (github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository) && vars.KERNELGRID_POOLS || 'none' }}
-          BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
-          BASELINE_COMMIT: ${{ steps.baseline.outputs.commit }}
+          CHANGED: ${{ steps.baseline.outputs.changed }}
         run: |
           options=(--pools "$POOLS" --event "$GITHUB_EVENT_NAME")
           while IFS= read -r label; do
             options+=("--label=$label")
           done < <(jq --raw-output '.pull_request.labels[]?.name' "$GITHUB_EVENT_PATH")
-          # GitHub drops a waiting run for a newer one, so earlier pushes may be untested too.
-          if [ "$GITHUB_EVENT_NAME" = push ] && [ -n "$BASELINE_COMMIT" ]; then
-            BASE=$(git merge-base "$BASE" "$BASELINE_COMMIT") || BASE=
-          fi
-          # Without a base, as on a schedule or after a forced push, `paths` leave nothing out.
-          if [ -n "$BASE" ] && git merge-base "$BASE" HEAD > /dev/null; then
-            options+=(--changed "$BASE")
+          if [ -n "$CHANGED" ]; then
+            options+=(--changed "$CHANGED")
           fi
           mkdir -p "$RUNNER_TEMP/plan"
           "$RUNNER_TEMP/venv/bin/kernelgrid" plan "${options[@]}" > "$RUNNER_TEMP/plan/plan.json"
@@ -205,12 +194,15 @@ jobs:
     timeout-minutes: 20
     permissions:
       contents: read
+      actions: read # for the history
     outputs:
       has-page: ${{ steps.page.outcome == 'success' }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+          fetch-depth: 0
+          filter: blob:none
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: plan
@@ -227,22 +219,72 @@ jobs:
         run: |
           uv venv --no-project --python ">=3.11" "$RUNNER_TEMP/venv"
           uv pip install --python "$RUNNER_TEMP/venv" --requirements ci/kernelgrid.txt
-      - name: Warn that there is no baseline
-        if: needs.plan.outputs.baseline-failed == 'true'
+      - name: Find the history
+        id: history
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
         run: |
-          message="The default branch's last matrix could not be fetched, so nothing is compared with it."
+          "$RUNNER_TEMP/venv/bin/kernelgrid" base history | tee --append "$GITHUB_OUTPUT"
+      - id: nearest
+        if: steps.history.outputs.run != ''
+        continue-on-error: true
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: history
+          path: ${{ runner.temp }}/earlier/nearest
+          run-id: ${{ steps.history.outputs.run }}
+          github-token: ${{ github.token }}
+      - id: other
+        if: steps.history.outputs.other-run != ''
+        continue-on-error: true
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: history
+          path: ${{ runner.temp }}/earlier/other
+          run-id: ${{ steps.history.outputs.other-run }}
+          github-token: ${{ github.token }}
+      - name: Warn that there is no history
+        id: no-history
+        if: steps.history.outputs.failed == 'true' || (steps.nearest.outcome == 'failure' && steps.other.outcome != 'success')
+        run: |
+          message="The default branch's history could not be fetched."
           echo "::warning::$message"
           printf '> %s\n\n' "$message" >> "$GITHUB_STEP_SUMMARY"
       - name: Merge and judge
+        env:
+          MAX_SLOWDOWN: ${{ vars.KERNELGRID_MAX_SLOWDOWN }}
+          NOTE: ${{ needs.plan.outputs.baseline-note }}
+          BASELINE_FAILED: ${{ needs.plan.outputs.baseline-failed }}
+          BASELINE_RUN: ${{ needs.plan.outputs.baseline-run }}
         run: |
-          options=(--plan "$RUNNER_TEMP/plan/plan.json" --out "$RUNNER_TEMP/matrix")
+          options=(--plan "$RUNNER_TEMP/plan/plan.json" --out "$RUNNER_TEMP/matrix" --allow-removed)
           if [ -f "$RUNNER_TEMP/plan/baseline.json" ]; then
             options+=(--baseline "$RUNNER_TEMP/plan/baseline.json")
+          elif [ "$BASELINE_FAILED" = true ] || [ -n "$BASELINE_RUN" ]; then
+            NOTE="The baseline could not be fetched or read, so nothing is compared with it."
+            echo "::warning::$NOTE"
           fi
+          if [ -d "$RUNNER_TEMP/earlier" ]; then
+            options+=(--history "$RUNNER_TEMP/earlier")
+          fi
+          if [ -n "$MAX_SLOWDOWN" ]; then
+            options+=("--max-slowdown=$MAX_SLOWDOWN")
+          fi
+          printf '> %s\n\n' "$NOTE" | tee --append "$GITHUB_STEP_SUMMARY"
           "$RUNNER_TEMP/venv/bin/kernelgrid" report "${options[@]}"
       - name: Fail with any job that failed
         if: needs.plan.outputs.has-jobs != 'false' && needs.run.result != 'success'
         run: exit 1
+      # Also of a cancelled run. But without the old history, the new one would take its place.
+      - if: always() && needs.plan.outputs.is-default-branch == 'true' && steps.no-history.outcome == 'skipped'
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: history
+          path: ${{ runner.temp }}/matrix/_history
+          overwrite: true
+      - name: Leave the history out of the page's folder
+        if: always()
+        run: rm -rf "$RUNNER_TEMP/matrix/_history"
       - if: always()
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:

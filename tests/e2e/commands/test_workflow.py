@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from kernelgrid.storage import matrix_json
+from kernelgrid.storage import history_folder, matrix_json
 from support.act import WORKFLOW, GitHub, assert_all_succeed, assert_results
 from support.records import column, result
 from support.scratch import REPOSITORY
@@ -29,6 +29,7 @@ def test_c(record_property):
     cache.mkdir(parents=True, exist_ok=True)
     (cache / "kernel").touch()
 """
+TIMED = "def test_timed(record_property): record_property('microseconds', {})\n"
 ON_THE_DEFAULT_BRANCH = """
 [suites.unit]
 pytest = ["tests"]
@@ -99,6 +100,21 @@ def baseline(github):
     return {name: [one.status for *_, one in columns[name].results()] for name in columns}
 
 
+def history(github):
+    """The commits of the kept runs, by environment."""
+    kept = history_folder.load(github.store, [github.stored("history")])
+    return {env: list(dict.fromkeys(run.commit for run in kept.runs(env))) for env in kept.envs}
+
+
+def git(project, *words):
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    return project.call("git", *identity, *words, code=0).strip()
+
+
+def head(project):
+    return git(project, "rev-parse", "--short=12", "HEAD")
+
+
 def test_this_repository_runs_the_workflow_that_init_writes(project):
     assert project.read(WORKFLOW) == (REPOSITORY / WORKFLOW).read_text()
 
@@ -113,11 +129,15 @@ def test_a_schedule_and_then_pushes_that_go_well_and_badly(project):
     assert "6 passed" in jobs["merge"].summary
     all_passed = {"cpu": ["passed"] * 9, "nightly": ["passed"] * 8, "gpu": []}
     assert baseline(github) == all_passed
+    first = head(project)
+    assert history(github) == {"cpu": [first], "nightly": [first]}
+    assert "nothing is compared" in jobs["merge"].summary
 
-    # The run for the first of these pushes was dropped, and a fork offers a baseline of its own.
+    # The run for the first of these pushes was dropped, and a fork offers artifacts of its own.
     commit(project, "tests/notes.txt", "words")
     commit(project, "README.md", "words")
     github.list_artifact("baseline", 99, fork=True)
+    github.list_artifact("history", 99, fork=True)
     jobs = github.push(before="HEAD~1")
     assert_all_succeed(jobs, "plan", *SHARDS, "merge")
     states, results = matrix(github)
@@ -125,13 +145,18 @@ def test_a_schedule_and_then_pushes_that_go_well_and_badly(project):
     assert [test for test, one in results["cpu"].items() if one.get("not_selected")] == ["(suite)"]
     assert "last result: 8 passed" in jobs["merge"].summary
     assert baseline(github) == all_passed
+    second = head(project)
+    assert history(github) == {"cpu": [first, second], "nightly": [first]}
+    assert f"Compared with the run of {first}." in jobs["merge"].summary
+    assert not (github.stored("matrix") / "_history").exists()
 
     commit(project, "README.md", "other words")
     github.is_api_down = True
     jobs = github.push(before="HEAD~1")
     assert_all_succeed(jobs, "plan", "merge")
-    assert "could not be fetched" in jobs["merge"].summary
+    assert jobs["merge"].summary.count("could not be fetched") == 2
     assert not github.stored("baseline").exists()
+    assert not github.stored("history").exists()
 
     # One runner is lost, and a session is killed.
     github.is_api_down = False
@@ -148,25 +173,59 @@ def test_a_schedule_and_then_pushes_that_go_well_and_badly(project):
         assert said in jobs["merge"].summary
     assert "::error title=Not every environment ran::nightly is required" in jobs["merge"].log
     assert baseline(github) == all_passed
+    last = head(project)
+    assert history(github) == {
+        "cpu": [first, second, last],
+        "nightly": [first, last],
+    }
 
 
-def test_pull_requests_with_and_without_a_label(project):
+def test_pull_requests_are_judged_against_their_base(project):
+    project.write(".gitignore", "reports\n.nox\n__pycache__")
+    project.write("tests/test_b.py", TIMED.format(10))
+    project.write("tests/test_d.py", "def test_d(): pass")
     commit(project, "ci/matrix.toml", ON_PULL_REQUESTS)
-    commit(project, "tests/notes.txt", "words")
     github = GitHub(project)
-    jobs = github.pull_request("HEAD~1", ["bug"], variables=POOLS, runners=["a-label-of-ours"])
+    project.run()
+    github.keep_local_run(101)
+    tested = head(project)
+    commit(project, "README.md", "a commit without a run")
+    base = head(project)
+    # Since then the default branch has gained a test, and made a kernel quicker.
+    commit(project, "tests/test_b.py", TIMED.format(5) + "def test_later(): pass")
+    project.run()
+    github.keep_local_run(102)
+    later = head(project)
+
+    git(project, "checkout", "-b", "request", tested)
+    commit(project, "tests/test_a.py", TESTS.replace("test_b", "test_renamed"))
+    git(project, "checkout", "--detach", base)
+    git(project, "merge", "--no-ff", "--no-edit", "request")
+    variables = POOLS | {"KERNELGRID_MAX_SLOWDOWN": "10%"}
+    jobs = github.pull_request(tested, ["bug"], variables=variables, runners=["a-label-of-ours"])
     assert_all_succeed(jobs, "plan", "cpu", "merge")
     states, results = matrix(github)
     assert states == {"cpu": "ran", "big": "not-selected", "new": "not-selected"}
     assert results["cpu"]["test_c"]["properties"] == {"cache": "cold"}
+    said = f"{base}, has no stored run. Compared with the run of {tested}"
+    assert said in jobs["merge"].summary
+    assert "passed -> removed" in jobs["merge"].log
+    assert re.findall(r"(?m)^(?:other-)?run=(\d*)$", jobs["merge"].log) == ["101", ""]  # history
     assert not github.stored("baseline").exists()
+    assert not github.stored("history").exists()
 
     # A fork gets neither a pool nor its own label, and the cache outlasts a runner.
-    jobs = github.pull_request("HEAD~1", ["needs hardware"], fork=True, variables=POOLS)
-    assert_all_succeed(jobs, "plan", "cpu", "merge")
+    git(project, "checkout", "--detach", later)
+    commit(project, "tests/test_b.py", TIMED.format(10) + "if False:\n    def test_later(): pass")
+    commit(project, "tests/test_d.py", "import pytest\npytest.importorskip('no_such_sdk')")
+    jobs = github.pull_request(later, ["needs hardware"], fork=True, variables=variables)
+    assert_results(jobs, {"plan": "success", "cpu": "success", "merge": "failure"})
     states, results = matrix(github)
     assert states["big"] == "absent"
     assert results["cpu"]["test_c"]["properties"] == {"cache": "warm"}
+    for said in (f"{later}, the base of this change", "Regressions (3)", "slower", "not collected"):
+        assert said in jobs["merge"].summary
+    assert not github.stored("history").exists()
 
     # The group has no runner.
     commit(project, "README.md", "words")
