@@ -110,7 +110,8 @@ def test_expect_quarantines_a_flaky_test_whose_failure_then_fails_nothing(projec
         def test_b(): pass
         """,
     )
-    project.run("--repeat", "2")
+    assert "failed 2 of 4 attempts (50%)" in project.run("--repeat", "2")
+    assert "failed 2 of 4 attempts (50%)" in project.kernelgrid("history", "test_a")
     assert attempts(project)["test_a"] == "flaky failed passed failed passed"
     baseline = project.write("baseline.json", project.read("reports/matrix.json"))
     project.kernelgrid("expect", "--reason", "a race")

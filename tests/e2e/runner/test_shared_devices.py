@@ -158,3 +158,10 @@ def test_a_lowered_n_is_pointed_out(project, per_device, env, remedy):
     output = project.run("--", "-n", "3")
     assert "unit: -n 3 is lowered to 1, since it has 1 device" in output
     assert remedy in project.column()["reason"]
+
+
+def test_want_of_memory_is_no_flake_among_repeats(project):
+    prepare(project, f"def test_big(is_shared):\n    if is_shared: {NO_MEMORY}\ndef test_b(): pass")
+    project.run("--repeat", "2")
+    big = project.results()["test_big"]
+    assert (big["status"], attempts(big)) == ("passed", ["failed", "passed"] * 2)
