@@ -30,6 +30,7 @@ def wide():
         f"f::test_{'long_' * (n % 9)}{n}[{case}]": "passed" for n in range(40) for case in "ab"
     }
     tests["f::test_0[a]"] = result("failed", "wrong")
+    tests[f"f::test_{'endless_' * 200}"] = "passed"
     return Report(matrix(*(column(f"ubuntu-cuda-{n}", tests) for n in range(25))))
 
 

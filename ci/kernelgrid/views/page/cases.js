@@ -44,7 +44,7 @@ function drawCaseHead(column, test) {
   const location = locationOf(column, test);
   return el("div", { className: "case-head" },
     el("div", {},
-      el("h2", { id: "case-title" }, nameOf(test)),
+      el("h2", { id: "case-title" }, breakable(nameOf(test))),
       el("small", {}, rowOf(test).title, rowOf(test).title && location && " · ", location && span("location", location))),
     span("actions", copyButton("Copy link", () => window.location.href), button("action", closeCase, "Close")));
 }

@@ -20,7 +20,7 @@ function drawGroups(columns) {
 
 function drawName(column) {
   const name = link("env", column.isFold ? { absent: "all" } : { env: column.name }, column.name);
-  name.title = column.isFold ? "Show a column for each" : "Show only this column";
+  name.title = column.isFold ? "Show a column for each" : `Show only ${column.name}`;
   return el("th", { scope: "col" }, name, standingTags(column));
 }
 

@@ -20,7 +20,7 @@ function drawTable() {
   const opened = new Set(paramList("open"));
   const linked = testNamed(param("case"));
   const body = paged(selection.found, {
-    draw: (row, previous) => [row.suite !== previous?.suite && wideLine("suite", span("", row.suite)), ...drawRow(row)],
+    draw: (row, previous) => [row.suite !== previous?.suite && suiteLine(row.suite), ...drawRow(row)],
     wrap: (more) => wideLine("", more),
     isPinned: (row) => opened.has(row.id) || row.id === rowOf(linked)?.id,
   });
@@ -34,6 +34,11 @@ function emptyTableWords() {
   const { columns } = selection;
   if (columns.length && columns.every((column) => !column.counts.length)) return "No results.";
   return testCount ? "No test matches." : "No results.";
+}
+
+function suiteLine(suite) {
+  const colSpan = selection.columns.length + 1;
+  return el("tr", { className: "suite" }, el("th", { scope: "rowgroup", colSpan }, span("", breakable(suite))));
 }
 
 function wideLine(className, content) {
@@ -55,7 +60,7 @@ function drawRow(row) {
 
 function rowLabel(row) {
   const { place, own } = splitName(row);
-  return [row.title || own, scatteredSuites.has(row.suite) && place && el("small", {}, place)];
+  return [span("own", breakable(row.title || own)), scatteredSuites.has(row.suite) && place && el("small", {}, breakable(place))];
 }
 
 // In a wide table the cells that met the filters may be far away, so their columns are named.
@@ -79,7 +84,7 @@ function drawCases(row) {
   const byRank = groupBy(row.tests, rank);
   const linked = testNamed(param("case"));
   return paged([0, 1, 2].flatMap((one) => byRank.get(one) ?? []), {
-    draw: (test) => drawCaseLine("case", test, span("name", caseLabel(test) || splitName(row).own)),
+    draw: (test) => drawCaseLine("case", test, span("name", span("own", caseLabel(test) || splitName(row).own))),
     wrap: (more) => wideLine("case", more),
     isPinned: (test) => test === linked,
   });

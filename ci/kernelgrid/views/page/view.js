@@ -41,6 +41,11 @@ function disclosure(className, heading, build, open = false) {
   return details;
 }
 
+// A name that may wrap after its separators, and not only in the middle of a word.
+function breakable(name) {
+  return name.split(/(?<=[_./]|::)/).map((part, index) => [index > 0 && el("wbr"), part]);
+}
+
 function countBadge(count) {
   return span("badge", number(count));
 }
