@@ -10,7 +10,7 @@ from kernelgrid.matrix import budget_drift, flake_remarks, news, timing_remarks
 from kernelgrid.matrix.causes import Cause, group
 from kernelgrid.matrix.changes import Change, ChangeKind
 from kernelgrid.matrix.headline import Headline
-from kernelgrid.matrix.matrix import Finding, Matrix
+from kernelgrid.matrix.matrix import Finding, Matrix, Place
 from kernelgrid.matrix.points import headline_of
 from kernelgrid.matrix.remarks import Remark
 from kernelgrid.matrix.requirements import unmet_requirements
@@ -101,18 +101,27 @@ class Report:
         )
         return list(filter(None, map(_figure_line, findings)))
 
-    @functools.cached_property
+    @property
     def weak_lines(self) -> list[str]:
-        """A line for each test that would pass a wrong answer. The weakest come first."""
+        return [remark.text for remark in self.weak]
+
+    @functools.cached_property
+    def weak(self) -> list[Remark]:
+        """A remark on each test that would pass a wrong answer. The weakest come first."""
         tests: dict[str, _EnvsByFaults] = {}
+        cases: dict[str, list[Place]] = {}
         for column in self.matrix.reported:
             for suite, test, result in column.results():
                 if (faults := faults_passed(result.facts)) and result.status.is_good:
                     env = f"{column.name} [outdated]" if result.is_outdated else column.name
-                    envs = tests.setdefault(full_name(suite, test), {})
-                    envs.setdefault(tuple(faults), []).append(env)
+                    name = full_name(suite, test)
+                    tests.setdefault(name, {}).setdefault(tuple(faults), []).append(env)
+                    cases.setdefault(name, []).append(Place(column.name, suite, test))
         names = sorted(tests, key=lambda name: -max(map(len, tests[name])))
-        return [_weak_line(name, tests[name]) for name in names]
+        return [
+            Remark("Weak tests", _weak_line(name, tests[name]), tuple(cases[name]))
+            for name in names
+        ]
 
 
 def _weak_line(name: str, envs: _EnvsByFaults) -> str:

@@ -72,7 +72,7 @@ def _cause(cause: Cause, numbered: Numbering) -> dict[str, Any]:
 
 def _remarks(report: Report) -> Iterator[Remark]:
     yield from report.remarks
-    yield from (Remark("Weak tests", line) for line in report.weak_lines)
+    yield from report.weak
     yield from (Remark("Remarks on environments", line) for line in _on_columns(report.matrix))
     if report.axis_hint:
         yield Remark("Versions that were not compared", report.axis_hint)

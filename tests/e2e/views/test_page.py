@@ -162,6 +162,8 @@ def test_weak_tests_are_listed(show):
     expect(page.locator("details", has_text="Weak tests").locator("li")).to_have_text(
         ["unit::f::loose would also pass: all zeros (cpu)"]
     )
+    page.get_by_role("link", name="would also pass").click()
+    expect(page.get_by_role("dialog")).to_contain_text("unit::f::loose")
 
 
 def test_what_was_not_selected_is_neither_green_nor_bad(show):
