@@ -43,7 +43,7 @@ def test_a_release_is_found_that_comes_as_a_pinned_dependency(project):
     assert output.splitlines()[-2:] == ['when = "kg-sdk>=1.3"', "broke in 1.3"]
     assert "kg-sdk 1.0.0 passes" in output
     assert contents(project.root) == before
-    assert not list(project.folder.glob("my cache/kernelgrid/bisect/*/"))
+    assert not list(project.folder.glob("my cache/kernelgrid/bisect/*[!k]"))  # but for the lock
     project.write("ci/expected.toml", entry + output.splitlines()[-2])
     project.kernelgrid("run", "cpu")
     assert project.statuses() == {"test_it": "xfailed"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -27,8 +28,8 @@ class Commits(Course):
     def __init__(self, place: Workplace, old: str, new: str) -> None:
         self._place = place
         self._top = place.users_top
-        if not git(self._top, "rev-parse", "--git-dir", may_fail=True):
-            raise UsageError("commits need a git checkout. For releases, give --package.")
+        if not git(self._top, "ls-files", may_fail=True):
+            raise UsageError(f"git tracks nothing in {self._top}. For releases, give --package.")
         first, last = self._commit(old), self._commit(new)
         if first == last:
             raise UsageError(f"--range: {old} and {new} are the same commit")
@@ -76,13 +77,11 @@ class Commits(Course):
             raise CannotJudge(f"it has no folder {place.root.relative_to(place.top)}")
         self._drop_stale_environment(left)
         project = self._own_project() or replace(place.question.project, root=place.root)
-        self._lent = self._uncommitted(place.named_paths(project.env(place.question.env)))
-        place.lend(self._lent)
         for file in self._new_files:
-            with writing(place.twin(file)):
-                place.twin(file).parent.mkdir(parents=True, exist_ok=True)
-                place.twin(file).unlink(missing_ok=True)
-                shutil.copy(file, place.twin(file))
+            place.copy(file)
+        env = project.env(place.question.env)
+        self._lent = self._uncommitted(place.named_paths(env))
+        place.lend(self._lent, env)
         return project
 
     def _commit(self, revision: str) -> str:
@@ -111,7 +110,7 @@ class Commits(Course):
         file = place.twin(question.config.parent.resolve()) / question.config.name
         if not file.is_file():
             return None
-        alone = place.scratch / "matrix.toml"  # away from expected.toml, which has no say
+        alone = place.folder / "matrix.toml"  # away from expected.toml, which has no say
         with writing(alone):
             shutil.copyfile(file, alone)
         try:
@@ -139,13 +138,16 @@ class Commits(Course):
 
     def _uncommitted_test(self) -> list[Path]:
         """The test's file and each conftest.py above it, if git does not know the file."""
-        file = self._place.users_root / file_of(self._place.question.test)
-        if not file.is_file() or not self._uncommitted([file]):
+        name = file_of(self._place.question.test)
+        file = Path(os.path.normpath(self._place.users_root / name))
+        if not os.path.isfile(file) or not self._uncommitted([file]):
             return []
         folders = (folder for folder in file.parents if folder.is_relative_to(self._top))
         above = (folder / "conftest.py" for folder in folders)
         return [file, *self._uncommitted([one for one in above if one.is_file()])]
 
     def _uncommitted(self, paths: list[Path]) -> list[Path]:
-        listing = ("--literal-pathspecs", "ls-files", "--recurse-submodules", "--")
-        return [one for one in paths if not git(self._top, *listing, str(one), may_fail=True)]
+        names = git(self._top, "ls-files", "-z", "--recurse-submodules").split("\0")
+        files = [self._top / name for name in names]
+        tracked = {*files, *(folder for file in files for folder in file.parents)}
+        return [path for path in paths if path not in tracked]

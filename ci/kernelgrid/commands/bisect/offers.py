@@ -35,7 +35,6 @@ class Offers:
         self._name = name
         self._old, self._new = Version(old.public), Version(new.public)
         self._uv = Uv(step.root, secrets_of(env))
-        self._python = env.python or sys.executable
         self._settings = PipSettings(os.environ)
         self._variables = self._settings.variables | step.step.env
         self._takes_previews = old.is_prerelease or new.is_prerelease or self._allows_previews()
@@ -101,7 +100,7 @@ class Offers:
         }
         with tempfile.TemporaryDirectory() as empty:
             command = ["pip", "install", "--dry-run", "--no-deps", "--target", empty]
-            command += ["--python", self._python, *options, *words]
+            command += ["--python", sys.executable, *options, *words]
             return self._uv.run(command, self._variables | _UNBOUND | ours | (variables or {}))
 
     def _named_in(self, outcome: Outcome) -> set[Version]:

@@ -54,9 +54,9 @@ class Releases(Course):
     def lay_out(self, point: str) -> Project:
         place, question = self._place, self._place.question
         self._source.lay_out()
-        place.lend(place.named_paths(self._env))
+        place.lend(place.named_paths(self._env), self._env)
         offering = self._offering.get(Version(point)) or list(self._steps)
-        env = pinning.pinned(self._env, place.root, self._package, point, offering, place.scratch)
+        env = pinning.pinned(self._env, place.root, self._package, point, offering, place.folder)
         return replace(question.project, root=place.root, envs={question.env: env})
 
     def wrong_install(self, point: str, versions: Mapping[str, str]) -> str:

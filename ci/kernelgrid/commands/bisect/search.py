@@ -67,7 +67,11 @@ class Side(Enum):
     NEITHER = auto()
 
 
-class EndsAgree(Error):
+class NoAnswer(Error):
+    """The ends give nothing to search for."""
+
+
+class EndsAgree(NoAnswer):
     code = Exit.FAILED
 
 
@@ -110,7 +114,7 @@ class _Search:
 
     def find(self, line: Sequence[str]) -> Finding:
         self._check_ends(line[0], line[-1])
-        before, suspects = self._narrow(line)
+        before, suspects = self._into_branches(*self._narrow(line))
         is_break = not self._old.failures or not self._new.passes
         return Finding(is_break, before, suspects)
 
@@ -126,7 +130,7 @@ class _Search:
             return
         for end, other in ((old, new), (new, old)):
             if ends[end].is_unloaded and not ends[other].is_unloaded:
-                raise Error(f"the end {self._name(end)} cannot be judged: the test {ends[end]}")
+                raise NoAnswer(f"the end {self._name(end)} cannot be judged: the test {ends[end]}")
         raise EndsAgree(
             f"both ends agree: the test {self._old.verdict} in {self._name(old)} and in "
             f"{self._name(new)}, so there is no change to find. Give a wider range; or, if the "
@@ -136,7 +140,7 @@ class _Search:
     def _at_an_end(self, end: str) -> Tally:
         tally = self._tally(end)
         if not tally.runs:
-            raise Error(f"the end {self._name(end)} cannot be judged: {tally.message}")
+            raise NoAnswer(f"the end {self._name(end)} cannot be judged: {tally.message}")
         return tally
 
     def _tally(self, point: str) -> Tally:
@@ -169,11 +173,20 @@ class _Search:
                 high = index
             else:
                 unplaced.add(index)
-        for branch in self._branches(line[high - 1], line[high]):
-            # A branch that left before some fix has the fault from its start, and did not bring it.
-            if self._side(branch[-1]) is Side.NEW and self._side(branch[0]) is Side.OLD:
-                return self._narrow(branch)
         return line[low], line[low + 1 : high + 1]
+
+    def _into_branches(self, before: str, suspects: Sequence[str]) -> tuple[str, Sequence[str]]:
+        """If the change came with a merge, look for it among the commits that were merged."""
+        *unplaced, merge = suspects
+        for branch in self._branches([before, *unplaced][-1], merge):
+            if self._side(branch[-1]) is Side.OLD or self._side(branch[0]) is Side.NEW:
+                continue  # one that left before some fix had the fault from its start
+            inner_before, inner = self._narrow([*branch, merge])
+            if inner[-1] == merge:
+                unplaced += inner[:-1]
+            elif self._side(inner_before) is Side.OLD:
+                return self._into_branches(inner_before, inner)
+        return before, [*unplaced, merge]
 
 
 def _signs(tally: Tally) -> tuple[bool, bool]:

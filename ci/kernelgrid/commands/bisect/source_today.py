@@ -30,7 +30,7 @@ class SourceToday:
 
     def lay_out(self) -> None:
         """Each time afresh, without what was built against another release."""
-        clean, top = self._place.scratch / "source", self._place.top
+        clean, top = self._place.folder / "source", self._place.top
         with writing(top):
             if not clean.exists():
                 self._copy_to(clean)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,7 +24,7 @@ from kernelgrid.config.project import Project
 from kernelgrid.environments.pip_settings import PipSettings
 from kernelgrid.environments.site_packages import installed_in
 from kernelgrid.environments.toolchain import toolchain_digest
-from kernelgrid.model.test_ids import ONLY_OPTION, full_name
+from kernelgrid.model.test_ids import ONLY_OPTION, file_of, full_name
 from kernelgrid.model.words import State
 from kernelgrid.running.places import session_for
 from kernelgrid.running.request import Request, new_run_id
@@ -90,8 +91,10 @@ class Trials:
         *unplaced, last = suspects = finding.suspects
         name = self._course.name
         if unplaced:
-            yield f"that leaves a range, from after {name(finding.before)} up to {name(last)}:"
-            yield from (f"  {name(point)} {self._known(point).verdict}" for point in suspects)
+            yield (
+                f"that leaves a range: {plural(len(unplaced), 'step')} between "
+                f"{name(finding.before)} and {name(last)} could not be judged"
+            )
         versions = {point: seen.versions for point, seen in self._seen.items()}
         yield from self._course.remarks(finding, versions)
         where = f"one of {', '.join(suspects)}" if unplaced else last
@@ -102,7 +105,7 @@ class Trials:
 
     def _run(self, point: str) -> None:
         question, project = self._question, self._project_at(point)
-        remove(project.reports / question.env)
+        remove(project.reports if project.reports.is_symlink() else project.reports / question.env)
         with session_for(project, self._request, _Quiet()) as session:
             record = session.run()
         run = record.run
@@ -112,10 +115,22 @@ class Trials:
         tally = tally_of(record, question.suite, question.test, is_command=is_command)
         if not tally.runs:
             raise CannotJudge(tally.message)
+        if tally.is_unloaded or (is_command and tally.failures):
+            self._check_files(project)
         if wrong := self._course.wrong_install(point, run.versions):
             raise CannotJudge(wrong)
         self._seen[point] = _Seen(tally=self._known(point) + tally, versions=dict(run.versions))
         write_all({self._place.verdicts: _SAVED.dump_json(self._saved).decode()})
+
+    def _check_files(self, project: Project) -> None:
+        """A test that is not written yet has not failed, whatever pytest or a shell says."""
+        question, suite = self._question, project.suites[self._question.suite]
+        for word in suite.command or [question.test, *(suite.pytest or ())]:
+            name = file_of(word)
+            is_a_file = re.fullmatch(r"[\w./-]+\.(py|sh)", name)
+            is_a_path = is_a_file or os.path.exists(question.project.root / name)
+            if is_a_path and not os.path.exists(project.root / name):
+                raise CannotJudge(f"there is no {name}")
 
     @property
     def _request(self) -> Request:

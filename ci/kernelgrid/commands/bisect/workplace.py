@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from kernelgrid.base.errors import Error
 from kernelgrid.base.files import digest, locked, writing
-from kernelgrid.commands.bisect.search import EndsAgree
+from kernelgrid.commands.bisect.search import NoAnswer
 from kernelgrid.config.names import folder_name
 from kernelgrid.config.project import Project
 from kernelgrid.config.schema import Env
@@ -43,23 +44,22 @@ class Workplace:
         self.users_top = top_of(self.users_root, self.users_root)
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve()
         self.folder = cache / "kernelgrid/bisect" / digest(str(self.users_root), question.env)
-        self.verdicts = self.folder / "verdicts.json"
-        self.scratch = self.folder / "scratch"
-        self.envdir = self.scratch / "envs"
+        self.verdicts = self.folder.with_suffix(f".{digest(question.suite, question.test)}.json")
+        self.envdir = self.folder / "envs"
         self.venv = self.envdir / folder_name(question.env)
         self.top = self.twin(self.users_top)
         self.root = self.twin(self.users_root)
 
     def twin(self, path: Path) -> Path:
         """Where a path of the user's lies here. All of it is kept, so that `../` works alike."""
-        return self.scratch / "tree" / path.relative_to(path.anchor)
+        return self.folder / "tree" / path.relative_to(path.anchor)
 
     @contextlib.contextmanager
     def occupied(self) -> Iterator[None]:
         """Only verdicts outlast a search, and those only if it was cut short."""
         lock = self.folder.with_suffix(".lock")
         with locked(lock, lambda: show("waiting for another search in this environment")):
-            remove(self.scratch)  # a killed search may have left half a checkout
+            remove(self.folder)  # a killed search may have left half a checkout
             try:
                 with writing(self.root):
                     self.top.mkdir(parents=True)
@@ -68,13 +68,13 @@ class Workplace:
             except KeyboardInterrupt:
                 show("interrupted. The same command goes on from here.")
                 raise
-            except EndsAgree:
-                remove(self.folder)
+            except NoAnswer:
+                self.verdicts.unlink(missing_ok=True)
                 raise
             else:
-                remove(self.folder)
+                self.verdicts.unlink(missing_ok=True)
             finally:
-                remove(self.scratch)
+                remove(self.folder)
 
     def named_paths(self, env: Env) -> list[Path]:
         """The user's files and folders that the environment installs from, and its neighbours."""
@@ -87,31 +87,45 @@ class Workplace:
             places = [step.index, *declared.indexes, *sources.split()]
             paths.update(filter(None, (Argument("-f", place).path(root) for place in places)))
             paths.update(declared.links, declared.files, declared.folders.values())
+        # git may track a folder of wheels, and not the wheels.
+        paths.update([wheel for path in paths for wheel in path.glob("*.whl")])
         words = [*env.pythonpath, *env.env.values(), *env.pytest]
         words += self.question.project.suites[self.question.suite].pytest or []
         outside = (root / word for word in words if word.startswith("../"))
         paths.update(Path(os.path.normpath(path)) for path in outside)
         # What `setup` makes, it must make here.
-        made = " ".join(env.setup)
+        said = set(re.findall(r"[\w.-]+", " ".join(env.setup)))
+        made = [path for path in paths if path.is_relative_to(self.users_top) and path.name in said]
         return sorted(
             path
             for path in paths
             if path.exists()
             and not root.is_relative_to(path)
-            and not (path.is_relative_to(self.users_top) and path.name in made)
+            and not any(map(path.is_relative_to, made))
         )
 
-    def lend(self, paths: list[Path]) -> None:
-        """Link to each of the user's paths that has no twin."""
+    def lend(self, paths: list[Path], env: Env) -> None:
+        """Link to each of the user's paths that has no twin; or copy it, if `setup` may write."""
         for path in paths:
-            twin = self.twin(path)
-            if not os.path.lexists(twin):
+            if env.setup and path.is_relative_to(self.users_top):
+                self.copy(path)
+            elif not os.path.lexists(twin := self.twin(path)):
                 with writing(twin):
                     twin.parent.mkdir(parents=True, exist_ok=True)
                     twin.symlink_to(path)
 
+    def copy(self, path: Path) -> None:
+        """Copy one of the user's files or folders, unless it has a twin."""
+        if not os.path.lexists(twin := self.twin(path)):
+            with writing(twin):
+                twin.parent.mkdir(parents=True, exist_ok=True)
+                (shutil.copytree if path.is_dir() else shutil.copy2)(path, twin)
+
 
 def remove(folder: Path) -> None:
+    """Of a link, only the link goes."""
+    if folder.is_symlink():
+        folder.unlink()
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         raise Error(f"cannot remove {folder}. Check the permissions there.")

@@ -99,7 +99,8 @@ def test_one_mixed_step_has_the_ends_checked_again():
 
 
 @pytest.mark.parametrize(
-    ("branch", "suspects"), [("pFF", [4]), ("ppp", [2]), ("p?F", [4, 5]), ("pp?", [2])]
+    ("branch", "suspects"),
+    [("pFF", [4]), ("ppp", [2]), ("p?F", [4, 5]), ("pp?", [5, 2]), ("pF?", [4])],
 )
 def test_a_merge_is_followed_into_its_branch(branch, suspects):
     def branches(before, point):
