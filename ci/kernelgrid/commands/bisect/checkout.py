@@ -10,7 +10,7 @@ from pathlib import Path
 from kernelgrid.base.errors import Error
 from kernelgrid.base.files import write_all
 
-_SUBMODULE = "160000"
+_SUBMODULE = "H 160000"  # as `ls-files -t --stage` lists one that is not left out as sparse
 # A partial clone fetches what it lacks, and so does LFS.
 _BORROWED_SETTINGS = r"^(remote\..*\.(url|promisor|partialclonefilter)|lfs\.url)$"
 
@@ -46,11 +46,11 @@ def check_out(source: Path, commit: str, folder: Path) -> list[str]:
     git(folder, "clean", "-ffdxq")  # a submodule that is gone
     if missing := git(folder, "ls-files", "--deleted").splitlines():
         raise GitError(f"this clone lacks the content of {missing[0]}")
-    for entry in git(folder, "ls-files", "-z", "--stage").split("\0"):
+    for entry in git(folder, "ls-files", "-z", "-t", "--stage").split("\0"):
         if entry.startswith(_SUBMODULE):
             description, path = entry.split("\t", 1)
             if inner := _submodule(source, path):
-                inner_left = check_out(inner, description.split()[1], folder / path)
+                inner_left = check_out(inner, description.split()[2], folder / path)
                 left += [f"{path}/{name}" for name in inner_left]
     return left
 
@@ -76,6 +76,10 @@ def _borrow(source: Path, folder: Path) -> None:
     settings = git(*there, "config", "--local", "--get-regexp", _BORROWED_SETTINGS, may_fail=True)
     for line in settings.splitlines():
         git(folder, "config", *line.split(" ", 1))
+    if git(source, "config", "--bool", "core.sparseCheckout", may_fail=True) == "true":
+        patterns = source / git(source, "rev-parse", "--git-path", "info/sparse-checkout")
+        write_all({folder / ".git/info/sparse-checkout": patterns.read_text()})
+        git(folder, "config", "core.sparseCheckout", "true")
     # A build may take its version from the tags.
     tags = git(*there, "for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags")
     git(folder, "update-ref", "--stdin", given=tags and f"{tags}\n")

@@ -123,3 +123,10 @@ def test_submodules_follow_the_commit_even_one_that_is_gone(project, git, commit
     git("rm", "lib")
     assert not (course.lay_out(commit("d")).root / "lib").exists()
     assert (course.lay_out(old).root / "lib/a").read_text() == "x"
+
+
+def test_a_sparse_checkout_stays_sparse(project, git, commit):
+    old, new = commit("data/big"), commit("src/a")
+    git("sparse-checkout", "set", "src", "ci")
+    root = commits(project.root, old, new).lay_out(new).root
+    assert sorted(path.name for path in root.iterdir()) == [".git", "src"]
