@@ -49,6 +49,18 @@ def test_a_release_is_found_that_comes_as_a_pinned_dependency(project):
     assert project.statuses() == {"test_it": "xfailed"}
 
 
+def test_what_leaves_nothing_to_search_is_said_plainly(project):
+    project.configure(more='[envs.gpu]\nhardware = { vendor = "neuron" }')
+    project.commit()
+    project.write("tests/test_a.py", "def test_it(): pass")
+    project.commit()
+    question = ["--test=unit::tests/test_a.py::test_it", "--range=HEAD~1..HEAD"]
+
+    assert "looked for a neuron device" in project.kernelgrid("bisect", "gpu", *question, code=3)
+    output = project.kernelgrid("bisect", "cpu", *question, code=3)
+    assert output.endswith("cannot be judged: there is no tests/test_a.py\n")
+
+
 def test_a_killed_search_over_commits_goes_on_and_blames_none_that_does_not_install(project):
     project.configure()
     project.write(

@@ -128,6 +128,10 @@ class _Search:
         self._old, self._new = ends[old], ends[new]
         if _signs(self._old) != _signs(self._new):
             return
+        # Nobody searches for a failure that they have not seen, so it may be a rare one.
+        may_be_rare = not self._new.failures and 1 < self._repeat < _FEWEST_IF_FLAKY
+        if may_be_rare and self._trial(new, _FEWEST_IF_FLAKY).is_flaky:
+            raise _FlakyAfterAll
         for end, other in ((old, new), (new, old)):
             if ends[end].is_unloaded and not ends[other].is_unloaded:
                 raise NoAnswer(f"the end {self._name(end)} cannot be judged: the test {ends[end]}")

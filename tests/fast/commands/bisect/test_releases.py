@@ -1,6 +1,8 @@
 """The real uv lists and installs releases, from folders of tiny wheels."""
 
+import contextlib
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,6 +11,10 @@ from kernelgrid.base.redact import Redactor
 from kernelgrid.commands.bisect.releases import Releases
 from kernelgrid.commands.bisect.workplace import Question, Workplace
 from kernelgrid.config.project import load
+from kernelgrid.commands.bisect import trials
+from kernelgrid.model.results import Record, Result
+from kernelgrid.model.runs import Run
+from kernelgrid.model.words import Status
 from kernelgrid.environments import venv
 from kernelgrid.environments.site_packages import installed_in
 
@@ -93,3 +99,33 @@ def test_saved_verdicts_go_by_the_source_but_not_by_a_log(project):
 def test_a_range_that_is_none(project, old, new):
     with pytest.raises(UsageError, match="--range"):
         releases(project, '"kg-a"', old, new)
+
+
+def test_saved_verdicts_are_for_one_set_up(project, monkeypatch):
+    project.wheel("kg_a", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(project.folder / "wheels"))
+    course = releases(project, '"kg-a"', "1", "2")
+    runs = []
+
+    @contextlib.contextmanager
+    def session_for(*_):
+        runs.append(1)
+        record = Record(Run("cpu", versions={"kg-a": "1"}), {"unit": {"t": Result(Status.PASSED)}})
+        yield SimpleNamespace(run=lambda: record)
+
+    def runs_again(chip="a"):
+        runs.clear()
+        assert trials.Trials(course._place, course, [chip]).tally("1", 1).passes == 1
+        return bool(runs)
+
+    monkeypatch.setattr(trials, "session_for", session_for)
+    assert runs_again()
+    monkeypatch.setenv("SSH_TTY", "another")
+    assert not runs_again()
+    assert runs_again(chip="b")
+    monkeypatch.setenv("TRITON_INTERPRET", "other")
+    assert runs_again()
+    project.wheel("kg_a", "1", "REBUILT = True")
+    assert runs_again()
+    course._place.verdicts.write_text("{ damaged")
+    assert runs_again()

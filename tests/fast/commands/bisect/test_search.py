@@ -86,8 +86,11 @@ def test_a_flaky_test_is_placed_rightly(letters, answer):
     assert sum(_answer(letters, seed, repeat=10) == answer for seed in range(200)) >= 196
 
 
-def test_one_mixed_step_has_the_ends_checked_again():
-    runs = {"0": iter("pppFpFpFpF" * 3), "1": iter("pF" * 15), "2": iter("F" * 30)}
+@pytest.mark.parametrize(
+    "outcomes", [("pppFpFpFpF", "pF", "F"), ("p", "p", "ppppF")], ids=["old end", "new end"]
+)
+def test_an_end_that_seemed_steady_is_found_to_be_flaky(outcomes):
+    runs = {str(point): itertools.cycle(letters) for point, letters in enumerate(outcomes)}
     tallies = dict.fromkeys(runs, Tally())
 
     def trial(point, count):
