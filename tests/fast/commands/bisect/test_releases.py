@@ -8,15 +8,15 @@ import pytest
 
 from kernelgrid.base.errors import UsageError
 from kernelgrid.base.redact import Redactor
+from kernelgrid.commands.bisect import trials
 from kernelgrid.commands.bisect.releases import Releases
 from kernelgrid.commands.bisect.workplace import Question, Workplace
 from kernelgrid.config.project import load
-from kernelgrid.commands.bisect import trials
+from kernelgrid.environments import venv
+from kernelgrid.environments.site_packages import installed_in
 from kernelgrid.model.results import Record, Result
 from kernelgrid.model.runs import Run
 from kernelgrid.model.words import Status
-from kernelgrid.environments import venv
-from kernelgrid.environments.site_packages import installed_in
 
 
 @pytest.fixture(autouse=True)
