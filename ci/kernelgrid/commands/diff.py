@@ -104,7 +104,7 @@ def _shared(old: Operand, new: Operand) -> list[str]:
     if not names:
         raise UsageError(
             f"{old.word} ({abbreviate(old.sides, 5)}) and {new.word} ({abbreviate(new.sides, 5)}) "
-            "have no environment in common. To compare two different ones, name both, as in ENV@COMMIT."
+            "have no environment in common. To compare two others, name each as in ENV@COMMIT."
         )
     return names
 

@@ -1,4 +1,4 @@
-"""Joins the kept shards of a run, and makes a column of them, so that it compares like any other."""
+"""Joins the kept shards of a run, and makes a column of them, which compares like any other."""
 
 from __future__ import annotations
 

@@ -17,6 +17,8 @@ from kernelgrid.model.column import Column, absent_column
 from kernelgrid.model.test_ids import row_name
 from kernelgrid.model.words import Status
 from kernelgrid.views import html_columns, html_overview
+from kernelgrid.views.html_comparing import Comparing
+from kernelgrid.views.html_packs import Places
 
 # The scripts become one module, in this order, so each sees the names of all the others.
 _SCRIPTS = (
@@ -24,8 +26,12 @@ _SCRIPTS = (
     "view.js",
     "url.js",
     "lists.js",
+    "packs.js",
+    "diff.js",
     "compare.js",
+    "picker.js",
     "plot.js",
+    "history.js",
     "changes.js",
     "search.js",
     "select.js",
@@ -41,7 +47,7 @@ _SCRIPTS = (
     "notices.js",
     "main.js",
 )
-_STYLES = ("style.css", "overview.css", "table.css", "case.css")
+_STYLES = ("style.css", "overview.css", "table.css", "case.css", "compare.css")
 
 _Rows = dict[str, dict[str, list[str]]]  # test ids, by suite and row
 
@@ -49,9 +55,14 @@ _Rows = dict[str, dict[str, list[str]]]  # test ids, by suite and row
 def render(report: Report) -> str:
     script = _read(*_SCRIPTS)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    data = json.dumps(_data(report), separators=(",", ":"), allow_nan=False)
+    comparing = Comparing(report)
+    suites = _rows(report, comparing.kept_tests())
+    places = _places(suites)
+    data = json.dumps(
+        _data(report, comparing, suites, places), separators=(",", ":"), allow_nan=False
+    )
     text = _read("index.html").replace("{{hash}}", digest).replace("{{script}}", script)
-    text = text.replace("{{style}}", _read(*_STYLES))
+    text = text.replace("{{style}}", _read(*_STYLES)).replace("{{packs}}", comparing.packs(places))
     return text.replace("{{data}}", data.replace("<", "\\u003c"))  # so no text can end the element
 
 
@@ -59,15 +70,18 @@ def _read(*names: str) -> str:
     return "\n".join((files(__package__) / "page" / name).read_text("utf-8") for name in names)
 
 
-def _data(report: Report) -> dict[str, Any]:
-    """Tests go by their place in `cases`, and each column has arrays in that order."""
-    matrix, suites = report.matrix, _rows(report)
-    rows = [(suite, *row) for suite, named in suites.items() for row in named.items()]
+def _places(suites: _Rows) -> Places:
     numbers = itertools.count()
-    places = {
+    return {
         suite: {test: next(numbers) for tests in named.values() for test in tests}
         for suite, named in suites.items()
     }
+
+
+def _data(report: Report, comparing: Comparing, suites: _Rows, places: Places) -> dict[str, Any]:
+    """Tests go by their place in `cases`, and each column has arrays in that order."""
+    matrix = report.matrix
+    rows = [(suite, *row) for suite, named in suites.items() for row in named.items()]
     shown = _columns(report)
     columns = {column.name: number for number, column in enumerate(shown)}
 
@@ -86,11 +100,7 @@ def _data(report: Report) -> dict[str, Any]:
         "picks": [picking(suite, test) for suite, tests in places.items() for test in tests],
         **html_columns.data(matrix, shown, places),
         **html_overview.data(report, numbered),
-        "hasBaseline": report.since_baseline is not None,
-        "changes": [
-            (places[one.suite][one.test], columns[one.env], one.kind, one.how)
-            for one in report.since_baseline or ()
-        ],
+        "comparing": comparing.data(places, columns),
     }
 
 
@@ -101,14 +111,14 @@ def _columns(report: Report) -> list[Column]:
     return [*columns.values(), *(absent_column(name) for name in named if name not in columns)]
 
 
-def _rows(report: Report) -> _Rows:
-    """The matrix's, and the tests that only the baseline has."""
+def _rows(report: Report, kept: Iterable[tuple[str, str]]) -> _Rows:
+    """The matrix's, and the tests that only the baseline or the history has."""
     rows = {
         suite: {row: list(tests) for row, tests in named.items()}
         for suite, named in report.matrix.rows.items()
     }
-    changed = dict.fromkeys((one.suite, one.test) for one in report.since_baseline or ())
-    for suite, test in changed:
+    changed = ((one.suite, one.test) for one in report.since_baseline or ())
+    for suite, test in dict.fromkeys([*changed, *kept]):
         if not any(column.result(suite, test) for column in report.matrix.reported):
             rows.setdefault(suite, {}).setdefault(row_name(test), []).append(test)
     return rows

@@ -28,7 +28,7 @@ def keep(tmp_path, monkeypatch):
             "started": f"2026-01-{number}T00:00:00+00:00",
         } | fields
         made = record(env, tests, commit=commit, **fields)
-        suites = {suite: results for results in made.suites.values()}
+        suites = {suite: made.suites["unit"]} if tests else {}
         history_folder.add(tmp_path / "reports", replace(made, suites=suites))
         return fields["id"]
 

@@ -42,7 +42,7 @@ function drawChanges() {
   byId("changes").hidden = !comparison && !byId("picker").hasChildNodes();
   fill(byId("changes-title"), comparison?.title ?? "Compare");
   if (!comparison?.changes.length) {
-    const words = comparison ? "Nothing changed." : "Choose two columns or runs to see what changed between them.";
+    const words = comparison ? comparison.words ?? "Nothing changed." : "Choose two columns or runs to see what changed between them.";
     fill(byId("change-lists"), el("p", { className: "faint" }, words));
     return;
   }

@@ -1,6 +1,6 @@
 // Draws the page, and has each part follow the parameters of the URL that it depends on.
 
-const COMPARISON = ["from", "to"];
+const COMPARISON = [activeComparison];
 
 // A wide table makes the page scroll sideways. All else keeps to the window, which CSS cannot measure
 // without its scroll bar.

@@ -41,12 +41,13 @@ function onUrlChange(listener) {
   urlListeners.push(listener);
 }
 
-// Calls `draw` now, and whenever one of these parameters has changed.
-function follow(names, draw) {
+// Calls `draw` now, and whenever one of the sources has changed: a parameter's value, or a function's.
+function follow(sources, draw) {
+  const read = (source) => (typeof source === "string" ? JSON.stringify(paramList(source)) : source());
   let drawn;
   const drawIfChanged = () => {
-    const wanted = JSON.stringify(names.map(paramList));
-    if (wanted === drawn) return;
+    const wanted = sources.map(read);
+    if (drawn?.every((value, index) => value === wanted[index])) return;
     drawn = wanted;
     draw();
   };
