@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 import statistics
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
-from kernelgrid.matrix.timing_series import Chip, Sample, is_same_code, samples
+from kernelgrid.matrix.timing_series import Chip, Sample, is_same_code, runs_and_times
 from kernelgrid.matrix.usual_time import BEYOND_LUCK, FEWEST_RUNS, scatter, usual
 from kernelgrid.model.facts import Facts
 from kernelgrid.model.history import History, chronology
@@ -17,6 +19,8 @@ from kernelgrid.model.runs import Run
 from kernelgrid.model.timing import SPREAD, TIME, Timing, in_words, timing_of
 
 _RUNS_WITHOUT_SPREAD = 5  # with so many, history alone tells the noise
+_RECENT = 8  # runs up to the baseline; the usual time is not below all of them
+_STARTED = attrgetter("started")
 _CONFIRMING = 0.8  # the part of the baseline's jump that the next run must repeat
 _WIDEST_SPREAD = 0.5  # a wider one comes of a few stalled calls, which hardly move the median
 _ROUNDING = 1e-6  # so that 110 after 100 is not past a limit of 10%
@@ -80,14 +84,33 @@ def compare_times(
         return None
     if why_not_comparable(before, after):
         return None
-    kept = samples(history.table(before.run.env), key, chip_of(before)) if before.run.id else []
-    others = [one for one in kept if _is_independent(one.run, before.run, after.run)]
     alone = Comparison(was.microseconds, now.microseconds, limit, _by_spread(was, now))
-    fastest = min([was.microseconds, *(one.microseconds for one in others)])
-    if len(others) + 1 < FEWEST_RUNS or not replace(alone, was=fastest).is_past_limit:
+    runs, times = runs_and_times(history.table(before.run.env), key, chip_of(before))
+    if len(times) < FEWEST_RUNS - 1:
         return alone
-    series = sorted([*others, Sample(before.run, was.microseconds)], key=_by_time)
-    return _with_history(alone, series, before.run, _unrest(was, now))
+    judged = _kept_run(after, runs, times)
+    baseline = _kept_run(before, runs, times, judged)
+    if not baseline.id:
+        return alone
+    recent = times[max(0, bisect_right(runs, baseline.started, key=_STARTED) - _RECENT) :]
+    if now.microseconds <= min([was.microseconds, *recent]) * (1 + limit):
+        return alone  # as nearly all are, so that few series need to be fitted
+    series = [one for one in map(Sample, runs, times) if _is_independent(one.run, baseline, judged)]
+    series = sorted([*series, Sample(baseline, was.microseconds)], key=_by_time)
+    if len(series) < FEWEST_RUNS:
+        return alone
+    return _with_history(alone, series, baseline, _unrest(was, now))
+
+
+def _kept_run(result: Result, runs: list[Run], times: list[float], other: Run | None = None) -> Run:
+    """Another tool's run gets its id only in history, where its time tells which it is."""
+    timing = None if result.run.id else timing_of(result.facts)
+    if not timing:
+        return result.run
+    for run, time in zip(reversed(runs), reversed(times), strict=True):
+        if run is not other and math.isclose(time, timing.microseconds, rel_tol=_ROUNDING):
+            return run
+    return result.run
 
 
 def _by_time(sample: Sample) -> tuple[str, str, int, int]:
@@ -105,7 +128,7 @@ def _with_history(
     alone: Comparison, series: Sequence[Sample], baseline: Run, unrest: float
 ) -> Comparison:
     """`series` has the baseline's time, and those of the other kept runs."""
-    own = [one.microseconds for one in series if is_same_code(one.run, baseline)]
+    own = [one.microseconds for one in series if is_same_code(one.run, baseline)] or [alone.was]
     # What came after the baseline tells the noise, but is not what the change is compared with.
     times = [
         one.microseconds
@@ -155,10 +178,13 @@ def _share(timing: Timing) -> float | None:
 def earlier_result(key: TestKey, result: Result, history: History) -> Result | None:
     """A stand-in for a baseline: the last timed pass of other code, or else of any."""
     table = history.table(result.run.env)
-    kept = samples(table, key, chip_of(result))
-    runs = [one.run for one in kept if chronology(one.run) < chronology(result.run)]
-    runs = [run for run in runs if not is_same_code(run, result.run)] or runs
-    point = runs and table.kept[table.runs.index(runs[-1])].point(key)
+    runs, times = runs_and_times(table, key, chip_of(result))
+    judged = _kept_run(result, runs, times)
+    earlier = runs[: bisect_left(runs, chronology(judged), key=chronology)]
+    if not earlier:
+        return None
+    run = next((one for one in reversed(earlier) if not is_same_code(one, judged)), earlier[-1])
+    point = table.kept[bisect_left(table.runs, chronology(run), key=chronology)].point(key)
     if not point:
         return None
     facts = Facts({TIME: str(point.microseconds), SPREAD: str(point.spread)}, {}, point.evidence)

@@ -10,11 +10,12 @@ from kernelgrid.matrix.changes import Change, ChangeKind, Rules, slowdown
 from kernelgrid.matrix.matrix import Finding, Matrix, Place
 from kernelgrid.matrix.remarks import Remark
 from kernelgrid.matrix.slowdowns import chip_of, compare_times, earlier_result, why_not_comparable
+from kernelgrid.matrix.timing_series import may_have_risen
 from kernelgrid.matrix.timing_trends import LEAST_FACTOR, Shape, Shift, shifts
 from kernelgrid.model.column import Column
 from kernelgrid.model.history import History
 from kernelgrid.model.results import Result
-from kernelgrid.model.timing import TIME, fault_of, in_words, spread_fault_of, timing_of
+from kernelgrid.model.timing import TIME, fault_of, in_words, timing_of
 
 _SLOWER = "Slower over the kept runs"
 _UNUSABLE = "Times that cannot be used"
@@ -83,8 +84,8 @@ def _why_not_judged(before: Result | None, after: Result, lack: str) -> str:
     had_time = before and before.status.is_good and timing_of(before.facts)
     if TIME not in after.facts.properties:
         return "timed before, but not now" if had_time else ""
-    if fault := fault_of(after.facts):
-        return fault
+    if not timing_of(after.facts):
+        return fault_of(after.facts)
     if before and had_time:
         return why_not_comparable(before, after)
     return lack if chip_of(after).is_real else why_not_comparable(after, after)
@@ -111,12 +112,13 @@ def on_times(matrix: Matrix, history: History, regressed: Container[Place] = ())
     slower: list[tuple[float, Remark]] = []
     unusable: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for column in matrix.reported:
-        for found in _passes(column):
+        table = history.table(column.name)
+        for found in _timed_passes(column):
             facts = found.result.facts
-            if TIME not in facts.properties:
-                continue
-            if fault := fault_of(facts) or spread_fault_of(facts):
+            if fault := fault_of(facts):
                 unusable[column.name, fault].append(found)
+            if not may_have_risen(table, (found.suite, found.test), _WORTH_A_REMARK):
+                continue
             moves = shifts(history, *found.place)
             if found.place in regressed:  # which says the same of the last run
                 moves = [move for move in moves if move.shape is not Shape.JUMP]
@@ -150,11 +152,16 @@ def _passes(column: Column) -> Iterator[Finding]:
             yield Finding(column, suite, test, result)
 
 
+def _timed_passes(column: Column) -> Iterator[Finding]:
+    for suite, test, result in column.results():
+        if TIME in result.facts.properties and result.status.is_good and not result.is_not_selected:
+            yield Finding(column, suite, test, result)
+
+
 def _with_history(columns: Iterable[Column], history: History) -> Iterator[_Pair]:
     for column in columns:
-        for found in _passes(column):
-            if TIME in found.result.facts.properties:
-                yield earlier_result((found.suite, found.test), found.result, history), found
+        for found in _timed_passes(column):
+            yield earlier_result((found.suite, found.test), found.result, history), found
 
 
 def _remark(heading: str, findings: list[Finding], text: str) -> Remark:

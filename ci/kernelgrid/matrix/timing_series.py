@@ -51,14 +51,8 @@ class Sample(NamedTuple):
     microseconds: float
 
 
-def samples(table: Table, key: TestKey, chip: Chip) -> list[Sample]:
-    """The times of the test's passes on that chip, oldest first."""
-    runs, times = runs_and_times(table, key, chip)
-    return list(map(Sample, runs, times))
-
-
 def runs_and_times(table: Table, key: TestKey, chip: Chip) -> tuple[list[Run], list[float]]:
-    """As `samples`, without making an object for each."""
+    """The test's timed passes on that chip, oldest first."""
     place = table.tests.places.get(key)
     if place is None:
         return [], []
@@ -70,6 +64,15 @@ def runs_and_times(table: Table, key: TestKey, chip: Chip) -> tuple[list[Run], l
             runs.append(run)
             times.append(time)
     return runs, times
+
+
+def may_have_risen(table: Table, key: TestKey, factor: float) -> bool:
+    """False only if the last times are surely not up by that factor. It is quick, for scans."""
+    place = table.tests.places.get(key)
+    if place is None:
+        return False
+    times = [time for time in table.numbers("microseconds")[table.of(place)] if time > 0]
+    return len(times) > 2 and max(times[-3:]) >= sorted(times)[1] * factor
 
 
 def latest_chip(table: Table, key: TestKey) -> Chip | None:
@@ -89,4 +92,4 @@ def latest_chip(table: Table, key: TestKey) -> Chip | None:
 
 def is_same_code(one: Run, other: Run) -> bool:
     """Whether two runs had the same source and set-up, so that only chance sets them apart."""
-    return one.source == other.source and one.setup == other.setup
+    return bool(one.commit) and one.source == other.source and one.setup == other.setup

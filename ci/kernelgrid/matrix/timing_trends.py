@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from kernelgrid.base.wording import abbreviate
+from kernelgrid.matrix.run_changes import day, new_set_up
 from kernelgrid.matrix.steps import Stretch, stretches
 from kernelgrid.matrix.timing_series import latest_chip, runs_and_times
 from kernelgrid.matrix.usual_time import BEYOND_LUCK, FEWEST_RUNS, scatter, usual
@@ -16,7 +16,6 @@ from kernelgrid.model.timing import in_words
 from kernelgrid.model.words import Word
 
 LEAST_FACTOR = 1.05
-_MOST_PACKAGES = 3
 
 
 class Shape(Word):
@@ -88,34 +87,20 @@ def _jump(runs: Sequence[Run], times: Sequence[float], last: Stretch) -> Iterato
 
 def _at(before: Run, after: Run) -> str:
     """What was new in the run `after`."""
-    news = _new_set_up(before, after)
+    news = new_set_up(before, after)
     if before.source != after.source:
         commit = f"at {after.source_name}, after {before.source_name}"
         return f"{commit}, with {news}" if news else commit
     if news:
         return f"with {news}"
-    return f"on {_day(after)}, with no change of source or set-up"
+    when = f"on {day(after)}"
+    return f"{when}, with no change of source or set-up" if after.commit else when
 
 
 def _span(start: Run, end: Run) -> str:
     if start.source != end.source:
         span = f"from {start.source_name} to {end.source_name}"
     else:
-        span = f"from {_day(start)} to {_day(end)}"
-    news = _new_set_up(start, end)
+        span = f"from {day(start)} to {day(end)}"
+    news = new_set_up(start, end)
     return f"{span}, with {news}" if news else span
-
-
-def _new_set_up(before: Run, after: Run) -> str:
-    """Such as "triton 3.6.0 -> 3.7.0". The SDK's packages come first."""
-    was = {"driver": before.driver, **before.versions}
-    now = {"driver": after.driver, **after.versions}
-    names = [name for name in now if was.get(name) and now[name] and was[name] != now[name]]
-    names.sort(key=lambda name: name not in after.sdk)
-    if names:
-        return abbreviate((f"{name} {was[name]} -> {now[name]}" for name in names), _MOST_PACKAGES)
-    return "another set-up" if before.setup != after.setup else ""
-
-
-def _day(run: Run) -> str:
-    return f"{run.started[:16].replace('T', ' ')} UTC"

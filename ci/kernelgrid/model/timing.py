@@ -34,7 +34,7 @@ class Timing(NamedTuple):
 
 
 def timing_of(facts: Facts) -> Timing | None:
-    """None if no time was recorded, or if `fault_of` has something to say of it."""
+    """None if no time was recorded, or if what was recorded is no time."""
     if TIME not in facts.properties:
         return None
     time = _microseconds(facts, TIME)
@@ -45,18 +45,13 @@ def timing_of(facts: Facts) -> Timing | None:
 
 
 def fault_of(facts: Facts) -> str:
-    """Why the recorded time cannot be used; empty if it can, or if there is none."""
-    if TIME not in facts.properties or timing_of(facts):
-        return ""
-    return f"its {TIME} is {_as_recorded(facts, TIME)}, which is no time above zero"
-
-
-def spread_fault_of(facts: Facts) -> str:
-    """Why the recorded spread is left out; empty if it is not."""
-    timing = timing_of(facts) if SPREAD in facts.properties else None
-    if not timing or timing.spread is not None:
-        return ""
-    return f"its {SPREAD} is {_as_recorded(facts, SPREAD)}, which is no time of zero or more"
+    """Why the recorded time, or its spread, cannot be used; empty if nothing is wrong."""
+    timing = timing_of(facts)
+    if not timing and TIME in facts.properties:
+        return f"its {TIME} is {_as_recorded(facts, TIME)}, which is no time above zero"
+    if timing and timing.spread is None and SPREAD in facts.properties:
+        return f"its {SPREAD} is {_as_recorded(facts, SPREAD)}, which is no time of zero or more"
+    return ""
 
 
 def with_middle_time(facts: Facts, repeats: Iterable[Facts]) -> Facts:

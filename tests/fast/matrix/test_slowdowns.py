@@ -87,6 +87,12 @@ def test_uncommitted_experiments_are_no_noise():
     assert judge(records)[0]
 
 
+def test_drift_fails_against_a_fixed_baseline():
+    assert (
+        "1.21x slower" in judge(timed_runs([100 * 1.01**run for run in range(20)]), baseline=0)[0]
+    )
+
+
 def test_a_change_is_held_to_its_fork_point_and_not_to_what_came_later():
     assert not judge(timed_runs([*QUIET, 50, 50, 50, 50, 101]), baseline=8)[0]
     assert judge(timed_runs([*QUIET, 130, 130, 130, 130, 130]), baseline=8)[0]
