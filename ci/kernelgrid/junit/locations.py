@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from xml.etree.ElementTree import Element
 
@@ -23,9 +24,12 @@ _PLACE = re.compile(
 
 def stated(element: Element, first_line: int = 1) -> Location | None:
     """By its attributes. `first_line` is the number that its tool gives a file's first line."""
-    file, line = element.get("file"), element.get("line", "")
-    if not file:
-        return None
+    file = element.get("file")
+    return _location(file, element.get("line", ""), first_line) if file else None
+
+
+@functools.lru_cache(maxsize=1024)  # the cases of a function come one after another
+def _location(file: str, line: str, first_line: int) -> Location:
     is_number = line.isdecimal() and len(line) < 10
     return Location(printable(file), int(line) + 1 - first_line if is_number else 0)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -11,7 +12,7 @@ from kernelgrid.base.errors import UsageError
 from kernelgrid.base.plain_data import from_plain, to_plain
 from kernelgrid.junit.parse import NotJUnit
 from kernelgrid.model.census import Census
-from kernelgrid.model.facts import Facts, Scale
+from kernelgrid.model.facts import NO_FACTS, Facts, Scale
 from kernelgrid.model.locations import Location
 from kernelgrid.model.results import Attempt, Result
 from kernelgrid.model.runs import Run
@@ -174,7 +175,9 @@ def decode_result(outcome: Attempt, run: Run, location: Location | None = None) 
             proof=Proof(ours["proof"]) if "proof" in ours else None,
             kernels=tuple(map(str, json.loads(ours.get("kernels", "[]")))),
         )
-    if location or "op" in ours:
+    if location and facts is NO_FACTS and "op" not in ours:
+        facts = _only_at(location)
+    elif location or "op" in ours:
         facts = replace(facts, location=location, op=ours.get("op", ""))
     is_flaky = outcome.status is Status.PASSED and ours.get("status") == Status.FLAKY
     return Result(
@@ -189,6 +192,12 @@ def decode_result(outcome: Attempt, run: Run, location: Location | None = None) 
         Status(listed) if listed else None,
         is_quarantined="quarantined" in ours,
     )
+
+
+@functools.lru_cache(maxsize=1024)
+def _only_at(location: Location) -> Facts:
+    """Most results have no other fact, and so can share this."""
+    return Facts(location=location)
 
 
 def _json(value: object) -> str:

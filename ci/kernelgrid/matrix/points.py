@@ -43,7 +43,8 @@ def headline_of(report: Report) -> Headline:
         *_accepted(matrix),
     ]
     if any(total.passes for total in matrix.totals.values()):
-        points += [*_empty_run(matrix), *_idle(matrix)]
+        points += _idle(matrix)
+        points += list(_empty_run(matrix, points))
     elif not any(point.level is Level.BAD for point in points):
         points[:0] = _nothing_passed(report)
     return Headline.of(points, _tally(matrix))
@@ -126,7 +127,7 @@ def _weight(report: Report, column: Column) -> tuple[Level, str]:
     return level, ""
 
 
-def _empty_run(matrix: Matrix) -> Iterator[Point]:
+def _empty_run(matrix: Matrix, others: list[Point]) -> Iterator[Point]:
     """Earlier runs' results may all be well, while the run that has just ended shows nothing."""
     columns = [
         column
@@ -138,7 +139,11 @@ def _empty_run(matrix: Matrix) -> Iterator[Point]:
     results = (result for column in columns for _, _, result in column.results())
     if columns and not any(one.run.id == matrix.run and one.status.has_run for one in results):
         envs = tuple(column.name for column in columns)
-        yield Point(Topic.NOTHING_PASSED, Level.INCOMPLETE, "this run ran no test", envs)
+        stops = (
+            one for one in others if one.topic is Topic.STOPPED and one.level is not Level.WELL
+        )
+        if not {env for point in stops for env in point.envs}.issuperset(envs):
+            yield Point(Topic.NOTHING_PASSED, Level.INCOMPLETE, "this run ran no test", envs)
 
 
 def _idle(matrix: Matrix) -> Iterator[Point]:

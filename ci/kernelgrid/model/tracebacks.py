@@ -45,7 +45,7 @@ def cut(text: str, is_users: Callable[[str], bool]) -> str:
     def is_hidden(part: _Part) -> bool:
         return bool(part.location and not is_users(part.location.file))
 
-    lines = []
+    lines: list[str] = []
     for are_hidden, series in itertools.groupby(parts, is_hidden):
         if are_hidden:
             lines += _summary(list(series))

@@ -85,12 +85,17 @@ def _element_of(result: Result) -> type[junitparser.junitparser.Result] | None:
     return junitparser.Skipped if result.is_not_selected else _ELEMENTS.get(result.status)
 
 
-def _case(suite_name: str, test: str, result: Result, last_run: Run) -> junitparser.TestCase:
+def _bare_case(suite_name: str, test: str, result: Result) -> junitparser.TestCase:
     case = _Case(printable(test), suite_name, round(result.seconds, 4))
-    if result.location:
-        case.file = result.location.file
-        if result.location.line:
-            case.line = result.location.line
+    if location := result.location:
+        case.file = location.file
+        if location.line:
+            case.line = location.line
+    return case
+
+
+def _case(suite_name: str, test: str, result: Result, last_run: Run) -> junitparser.TestCase:
+    case = _bare_case(suite_name, test, result)
     kind = _element_of(result)
     if properties := encode_result(result, last_run, has_element=bool(kind)):
         case.append(_properties(properties))

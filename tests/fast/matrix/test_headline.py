@@ -75,6 +75,16 @@ VERDICTS = [
         NOT_WELL + "1 pass never touched the device (gpu).",
     ),
     (report(on_device(t=passed(device="cpu"), u=proven())), 0, WELL),
+    (
+        report(CPU, column("gpu", {}, id="now", state="no-device"), run="now"),
+        0,
+        BUT + "1 environment found no device (gpu).",
+    ),
+    (
+        report(CPU, column("gpu", {}, id="now", state="no-device"), run="now", optional=["gpu"]),
+        0,
+        BUT + "this run ran no test.",
+    ),
     (report(rerun({}), run="later"), 0, BUT + "this run ran no test."),
     (report(rerun({"u": "passed"}, commit="new")), 0, BUT + "1 result is outdated (cpu)."),
     (
