@@ -166,12 +166,14 @@ class Collection:
         self._recorder.begin(StepKind.IDLE)
         if sys.exc_info()[1]:
             return  # collection was cut short; pytest calls this hook on its way out
-        items = [] if runs_nothing(session.config) else session.items
+        items = [] if runs_nothing(session.config) else list(session.items)
         tests = tuple(map(self._names.id_of, items))
         collected = Collected(tests, cases=tuple(map(case_of, items)), renamed=self._renamed)
         if self._recorder.is_worker:
             alone = tuple(map(self._names.id_of, timings.set_aside(session, self._job)))
-            collected = replace(collected, why_one_process=why_one_process(items), alone=alone)
+            # Workers that `per-device` asks for are not given up for tests that they leave out.
+            reason = why_one_process(session.items if self._job.shares_devices else items)
+            collected = replace(collected, why_one_process=reason, alone=alone)
         if self._job.todo is None:
             left_out = list(set(self._names.ids.values()).difference(tests))
             scope = self._selection.scope(session.config, left_out, self._read, self._unread)
