@@ -30,7 +30,7 @@ def test_benchmarks_are_timed_despite_workers_and_a_slower_one_fails(project, al
     assert "No time was compared" in project.kernelgrid("report", "--max-slowdown=10%")
     project.write("old.json", project.read("reports/matrix.json"))
 
-    project.run("--kg-test", "*::test_benchmark", TICK="0.002")
+    project.run("--", "--kg-test", "*::test_benchmark", TICK="0.002")
     project.kernelgrid("report", "--baseline=old.json")
     for command in (["report"], ["report", "--baseline=old.json"], ["diff", "old.json", "reports"]):
         output = project.kernelgrid(*command, "--max-slowdown=10%", code=1, COLUMNS="200")
