@@ -28,6 +28,15 @@ ON_THIS_MACHINE = [
     *("--artifact-server-addr", "127.0.0.1", "--cache-server-addr", "127.0.0.1"),
     *("--no-skip-checkout", "--json"),
 ]
+IN_JOBS = "nox, kernelgrid.sessions, kernelgrid.commands.run, kernelgrid.commands.report, bs4"
+# Each job would compile the same modules again, so it gets the bytecode of an earlier install.
+OFFLINE_UV = """#!/bin/sh
+'{uv}' --offline "$@" || exit
+case "$*" in *ci/kernelgrid.txt)
+    cd '{installed}' && find . -name __pycache__ -exec \\
+        cp --recursive --link --parents -t "$RUNNER_TEMP"/venv/lib/python3*/site-packages {{}} +
+esac
+"""
 
 
 @dataclass
@@ -53,11 +62,14 @@ class GitHub:
     def _provide_packages(self):
         """Without a network, jobs get kernelgrid from uv's cache, and sessions use local wheels."""
         install = [uv.find_uv_bin(), "pip", "install", "--quiet", "--python", sys.executable]
-        target = ["--target", self.store / "installed"]
+        installed = self.store / "installed"
+        target = ["--target", installed]
         self.project.call(*install, *target, "--requirements", "ci/kernelgrid.txt", code=0)
+        variables = {"PYTHONPATH": str(installed), "PYTHONDONTWRITEBYTECODE": ""}
+        self.project.call(sys.executable, "-S", "-c", f"import {IN_JOBS}", code=0, **variables)
         program = self.store / "uv/uv"
         program.parent.mkdir()
-        program.write_text(f"#!/bin/sh\nexec '{uv.find_uv_bin()}' --offline \"$@\"\n")
+        program.write_text(OFFLINE_UV.format(uv=uv.find_uv_bin(), installed=installed))
         program.chmod(0o755)
         (self.store / "wheels").mkdir()
         for name in TEST_TOOLS:

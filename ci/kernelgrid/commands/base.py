@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> Exit:
     change = Change(_variable("GITHUB_EVENT_NAME"), _event())
     url = f"{_variable('GITHUB_API_URL')}/repos/{_variable('GITHUB_REPOSITORY')}"
-    repository = Repository(url, _variable("GITHUB_TOKEN"), change.default_branch)
+    repository = Repository(url, os.environ.get("GITHUB_TOKEN", ""), change.default_branch)
     this_run = _variable("GITHUB_RUN_ID")
     try:
         uploads, has_failed = change.candidates(repository.uploads(args.artifact)), False

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from kernelgrid.model.census import Census
 from kernelgrid.model.column import Column
+from kernelgrid.model.results import Result
 from kernelgrid.model.runs import Run, latest_of_each_shard
 from kernelgrid.model.test_ids import SHARDS_SUITE, WHOLE_SUITE, file_of, row_name
 from kernelgrid.model.words import State, Status
@@ -81,8 +82,8 @@ class _Suite:
             return _UNKNOWN  # another tool's result, whose file may be lost
         if not self._is_declared:
             return ""
-        if self._column.result(self._name, test):
-            return ""  # its suite has another name
+        if now := self._column.result(self._name, test):  # its suite has another name
+            return "" if _works(now) else f"{now.status} in {self._name}"
         if obstacle := self._column.obstacle(self._name, test):
             return f"{obstacle[0]}: {obstacle[1].status}"
         if self._may_have_stopped:
@@ -149,6 +150,8 @@ def _badly_renamed(old: Column, new: Column, found: dict[Test, str]) -> list[Tes
     An empty set of parameters is such a case: pytest makes one skipped test of it.
     """
     before, after = _outcomes(old), _outcomes(new)
+    if any(run.census for run in old.runs):  # or else all that is deselected would look new
+        before, after = _deselected(old) | before, _deselected(new) | after
     group_of = _shared_groups(before, after)
     # A file that skips itself is new as a result, but its tests are accounted for.
     explained = {
@@ -157,6 +160,8 @@ def _badly_renamed(old: Column, new: Column, found: dict[Test, str]) -> list[Tes
         for place in _places_of(test)
         if place != row_name(test)
     }
+    doubted = {test for (_, test), doubt in found.items() if doubt}
+    explained |= {(suite, test) for suite, test in after if test in doubted}  # in a renamed suite
     turnovers: dict[Group, _Turnover] = defaultdict(_Turnover)
     for test in before.keys() - after.keys():
         if not found.get(test):
@@ -171,16 +176,21 @@ def _badly_renamed(old: Column, new: Column, found: dict[Test, str]) -> list[Tes
 
 
 def _outcomes(column: Column) -> dict[Test, bool]:
-    """Whether each test passes. What is deselected does not."""
-    deselected = {
+    """Whether each test passes."""
+    return {(suite, test): _works(result) for suite, test, result in column.results()}
+
+
+def _works(result: Result) -> bool:
+    return result.status.is_good or result.status is Status.XPASSED
+
+
+def _deselected(column: Column) -> dict[Test, bool]:
+    """As tests that do not pass."""
+    return {
         (suite, place): False
         for run in column.current_runs
         for suite, census in run.census.items()
         for place in census.deselected
-    }
-    return deselected | {
-        (suite, test): result.status.is_good or result.status is Status.XPASSED
-        for suite, test, result in column.results()
     }
 
 

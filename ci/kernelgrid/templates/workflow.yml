@@ -39,7 +39,7 @@ jobs:
       has-jobs: ${{ steps.plan.outputs.has-jobs }}
       baseline-run: ${{ steps.baseline.outputs.run }}
       baseline-note: ${{ steps.baseline.outputs.note }}
-      baseline-failed: ${{ steps.baseline.outputs.failed == 'true' || steps.download.outcome == 'failure' }}
+      baseline-failed: ${{ steps.baseline.outputs.failed != 'false' || steps.download.outcome == 'failure' }}
       is-default-branch: ${{ github.event_name != 'pull_request' && github.ref == format('refs/heads/{0}', github.event.repository.default_branch) }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -56,6 +56,7 @@ jobs:
           uv pip install --python "$RUNNER_TEMP/venv" --requirements ci/kernelgrid.txt
       - name: Find the run to compare with
         id: baseline
+        continue-on-error: true
         env:
           GITHUB_TOKEN: ${{ github.token }}
         run: |
@@ -221,6 +222,7 @@ jobs:
           uv pip install --python "$RUNNER_TEMP/venv" --requirements ci/kernelgrid.txt
       - name: Find the history
         id: history
+        continue-on-error: true
         env:
           GITHUB_TOKEN: ${{ github.token }}
         run: |
@@ -245,7 +247,7 @@ jobs:
           github-token: ${{ github.token }}
       - name: Warn that there is no history
         id: no-history
-        if: steps.history.outputs.failed == 'true' || (steps.nearest.outcome == 'failure' && steps.other.outcome != 'success')
+        if: steps.history.outputs.failed != 'false' || (steps.nearest.outcome == 'failure' && steps.other.outcome != 'success')
         run: |
           message="The default branch's history could not be fetched."
           echo "::warning::$message"

@@ -53,6 +53,7 @@ OTHER_FILES = {
     ),
     "tests/skipped/conftest.py": (None, SKIP),
     "more/a/test_a.py": (TWO, "if False:\n    " + TWO),
+    "more/a/test_b.py": (ONE, MARK + ONE),
     "more/left/test_left.py": (ONE, ONE),
     "more/moved/test_moved.py": (ONE, None),
     "more/there/test_moved.py": (None, ONE),
@@ -119,6 +120,7 @@ def test_only_what_has_left_the_source_is_allowed(project):
         "old-name::more/a/test_a.py::test_x": (
             "passed -> absent (it is still there, but is not collected)"
         ),
+        "old-name::more/a/test_b.py::test_x": "passed -> absent (skipped in new-name)",
         "old-name::more/left/test_left.py::test_x": (
             "passed -> absent (more/left is still there, but is not collected)"
         ),

@@ -79,4 +79,7 @@ def test_a_file_may_be_renamed_but_not_skipped_or_deselected_as_well():
     test = "old.py::test_x"
     assert fate(run({**STILL, "new.py::test_x": "passed"}), test=test) == "removed"
     assert fate(run({**STILL, "new.py": "skipped"}), test=test) != "removed"
-    assert fate(run(STILL, {"deselected": ("new.py",)}), test=test) != "removed"
+    deselecting = run(STILL, {"deselected": ("new.py",)})
+    assert fate(deselecting, test=test) != "removed"
+    of_first_release = record("cpu", {**STILL, test: "passed"})
+    assert fate(deselecting, test=test, old=of_first_release) == "removed"
