@@ -9,10 +9,9 @@ from dataclasses import dataclass
 
 from kernelgrid.model.census import Census
 from kernelgrid.model.column import Column
-from kernelgrid.model.results import Result
 from kernelgrid.model.runs import Run, latest_of_each_shard
 from kernelgrid.model.test_ids import SHARDS_SUITE, WHOLE_SUITE, file_of, row_name
-from kernelgrid.model.words import State, Status
+from kernelgrid.model.words import State
 
 Test = tuple[str, str]  # its suite and its id
 Group = tuple[str, ...]  # a column, a suite, a file, a function or a case
@@ -83,7 +82,7 @@ class _Suite:
         if not self._is_declared:
             return ""
         if now := self._column.result(self._name, test):  # its suite has another name
-            return "" if _works(now) else f"{now.status} in {self._name}"
+            return "" if now.status.is_good else f"{now.status} in {self._name}"
         if obstacle := self._column.obstacle(self._name, test):
             return f"{obstacle[0]}: {obstacle[1].status}"
         if self._may_have_stopped:
@@ -177,11 +176,7 @@ def _badly_renamed(old: Column, new: Column, found: dict[Test, str]) -> list[Tes
 
 def _outcomes(column: Column) -> dict[Test, bool]:
     """Whether each test passes."""
-    return {(suite, test): _works(result) for suite, test, result in column.results()}
-
-
-def _works(result: Result) -> bool:
-    return result.status.is_good or result.status is Status.XPASSED
+    return {(suite, test): result.status.is_good for suite, test, result in column.results()}
 
 
 def _deselected(column: Column) -> dict[Test, bool]:
