@@ -124,9 +124,11 @@ def test_choosing_a_comparison(show, tmp_path, monkeypatch, capsys):
     changes = page.get_by_role("region", name="Changes")
 
     page.get_by_label("Compare from", exact=True).select_option(label="cpu")
+    assert page.url.endswith("#from=cpu&to=gpu")  # its neighbour
+    page.get_by_label("Compare to", exact=True).select_option(label="cpu")
     assert page.url.endswith("#from=cpu%40cpu001&to=cpu")  # its run before
     page.reload()
-    expect(changes).to_contain_text("From cpu at 001abcd to cpu")
+    expect(changes).to_contain_text("From cpu at 001abcd to now")
     expect(changes).to_contain_text("Regressions 2")
     command = changes.locator(".same-as code").inner_text()
     assert main(shlex.split(command)[1:]) == 1
@@ -143,6 +145,8 @@ def test_choosing_a_comparison(show, tmp_path, monkeypatch, capsys):
     expect(changes).to_contain_text("Not compared: gpu.")
     page.go_back()
     expect(page.get_by_label("Compare to", exact=True)).to_have_value(":gpu")
+    page.get_by_role("link", name="Stop comparing").click()
+    expect(changes).to_contain_text("Choose two columns or runs")
 
     page.goto(f"{page.url.partition('#')[0]}#from=cpu@gone&to=cpu")
     expect(page.get_by_role("status").first).to_contain_text("cpu@gone, which this report does not")

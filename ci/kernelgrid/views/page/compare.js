@@ -84,7 +84,8 @@ function startComparison(words, onReady) {
   if (!words.every(Boolean)) return impossible(`The link asks for a comparison with "${words.join("")}", which this report cannot make.`);
   const [from, to] = words.map(operandOf);
   if (!from || !to) return impossible(`The link compares ${words[from ? 1 : 0]}, which this report does not have.`);
-  const title = `From ${from.name} to ${to.name}`;
+  const isUpToNow = from.run && from.env === to.env && !to.run;
+  const title = `From ${from.name} to ${isUpToNow ? "now" : to.name}`;
   compareOperands(from, to, title).catch((error) => impossible(`Comparing failed: ${error}`)).then(onReady);
   return { title, changes: [], words: "Comparing…", isPending: true };
 }

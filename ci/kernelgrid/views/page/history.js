@@ -72,14 +72,14 @@ function summaryOf(points) {
   if (points.length === 1) return `${capitalised} in the only kept run. Each further run adds a point.`;
   const judged = points.filter((point) => point.outcome || point === points.at(-1));
   const start = judged.findLastIndex((point) => statusWords(point) !== status) + 1;
-  const extent = judged.length === points.length ? `all ${points.length}` : `${judged.length} of ${points.length}`;
+  const extent = judged.length === points.length ? `all ${points.length} kept runs` : "every kept run that got to it";
   const course = (name, read, words) => {
     const values = points.map(read).filter((value) => value !== undefined).map((value) => words(value));
     return values[0] !== values.at(-1) && `${name} ${values[0]} → ${values.at(-1)}.`;
   };
   return [
     start ? `${capitalised} since ${runName(judged[start].run)}; ${statusWords(judged[start - 1])} before.`
-      : `${capitalised} in ${extent} kept runs.`,
+      : `${capitalised} in ${extent}.`,
     course("Error budget", budgetOf, budgetWords),
     course("Kernel time", kernelTimeOf, timeWords),
   ].filter(Boolean).join(" ");

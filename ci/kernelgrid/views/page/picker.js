@@ -67,13 +67,12 @@ function chooseWhere(side, value) {
 
 const latestWord = (env) => (env.now ? env.name : runWord(env, keptRuns(env).at(-1)));
 
-// The column itself if it has a past; or else its neighbour on that side.
+// The column's neighbour on that side, if it has any.
 function partnerOf(env, side) {
   const columns = envs.filter((one) => one === env || (one.now && one.now.state !== "absent"));
   const place = columns.indexOf(env);
   const step = side === "to" ? 1 : -1;
-  const hasPast = env.now && env.runCount > 1;
-  return latestWord(hasPast ? env : columns[place + step] ?? columns[place - step] ?? env);
+  return latestWord(columns[place + step] ?? columns[place - step] ?? env);
 }
 
 function explainComparison() {
@@ -84,6 +83,7 @@ function explainComparison() {
   const command = ["kernelgrid", "diff", ...dashes, ...words.map(shellWord)].join(" ");
   return [
     span("same-as", el("code", {}, command), copyButton("Copy", () => command)),
+    link("link", { from: "", to: "" }, "Stop comparing"),
     el("small", {}, comparison.caveats?.filter(Boolean).join(" ")),
   ];
 }

@@ -1,6 +1,6 @@
 // Draws a case's points: a strip of statuses, then error budget and time, with the oldest run on the left.
 
-const PLOT = { left: 52, right: 4, marks: 16, strip: 18, title: 22, panel: 56, axis: 22, widestStep: 90, letter: 6.6 };
+const PLOT = { left: 52, right: 4, marks: 16, strip: 18, title: 28, panel: 56, axis: 22, widestStep: 90, letter: 6.6 };
 const TOP_BUDGET = 1.2; // whatever is above is drawn as an arrow at the top
 
 function svgElement(tag, attributes, ...children) {
@@ -128,7 +128,7 @@ function drawPanel({ name, title, values, low, high, ticks }, points, { x, step,
     return svgElement("path", { class: className, d: `M${x(index)} ${top - size}l${size} ${2 * size}h${-2 * size}z` });
   };
   return svgElement("g", { class: `panel ${name}` },
-    svgText(PLOT.left, top - 7, "start", title, "title"),
+    svgText(PLOT.left, top - 8, "start", title, "title"),
     ticks.map(drawTick),
     svgElement("path", { class: "curve", d: values.map(stroke).join("") }),
     values.map(drawDot));
