@@ -40,6 +40,8 @@ def column_pack(column: Column, places: Places) -> dict[str, str]:
 
 
 def _flags(column: Column, suite: str, result: Result) -> str:
+    if not (result.is_quarantined or result.is_outdated):  # the last two flags imply outdated
+        return ""
     flags = {
         "q": result.is_quarantined,
         "o": result.is_outdated,
