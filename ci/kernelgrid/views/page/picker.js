@@ -61,7 +61,7 @@ function chooseWhere(side, value) {
     const other = side === "from" ? "to" : "from";
     const chosen = { [side]: latestWord(env), [other]: operandOf(param(other))?.env ? param(other) : partnerOf(env, other) };
     if (chosen.from === chosen.to && env.runCount > 1) chosen.from = runWord(env, keptRuns(env).at(-2));
-    go(chosen);
+    go({ from: chosen.from, to: chosen.to });
   }
 }
 
