@@ -35,6 +35,13 @@ def record(env, tests, *, evidence="host", state="ran", **fields):
     return Record(run, {"unit": results} if results else {})
 
 
+def nth(number, tests=None, *, env="cpu", **fields):
+    """One of a series of runs, each a minute after the last, and at a commit of its own."""
+    started = f"2026-01-01T{number // 60:02}:{number % 60:02}:00+00:00"
+    fields = {"id": f"r{number}", "commit": f"c{number}", "started": started} | fields
+    return record(env, {"a": "passed"} if tests is None else tests, **fields)
+
+
 def foreign(env, tests):
     return record(env, tests, id="", started="", evidence="unverified")
 
