@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -25,16 +26,20 @@ class Spell:
     was: Status | None  # None if no kept run gave another
     before: Run | None  # the last run that gave `was`
     is_new: bool  # an earlier whole run did not have the test
-    is_gone: bool  # nor did a later one
+    gone_at: Run | None  # the first whole run that no longer had it
+
+    @property
+    def is_gone(self) -> bool:
+        return self.gone_at is not None
 
     @property
     def in_words(self) -> str:
+        if self.gone_at:
+            return f"no longer run since {label(self.gone_at)} ({self.status} before)"
         since = f"{self.status} since {label(self.first)}"
         if self.before:
-            since += f" ({self._cause(self.before)})"
-        else:
-            since += " (where it is new)" if self.is_new else " (as far back as runs are kept)"
-        return f"no longer run; until then {since}" if self.is_gone else since
+            return f"{since} ({self._cause(self.before)})"
+        return f"{since} ({'where it is new' if self.is_new else 'as far back as runs are kept'})"
 
     def _cause(self, before: Run) -> str:
         news = new_set_up(before, self.first)
@@ -50,9 +55,13 @@ def spells(history: History, env: str) -> Iterator[Spell]:
     """One for each test. A run that never came to a test does not end its spell."""
     table = history.table(env)
     runs = table.runs
-    earliest, latest = full_set(runs), full_set(reversed(runs))
+    earliest = full_set(runs)
     new_after = max((run.started for run in earliest), default="")
-    gone_before = min((run.started for run in latest), default="")
+
+    @functools.cache
+    def whole_run_from(index: int) -> Run | None:
+        return next(iter(full_set(runs[index:])), None)
+
     for place, key in enumerate(table.tests.keys):
         letters = table.statuses[table.of(place)]
         silent = (
@@ -69,5 +78,5 @@ def spells(history: History, env: str) -> Iterator[Spell]:
             STATUSES[earlier[-1]] if earlier else None,
             runs[len(earlier) - 1] if earlier else None,
             is_new=bool(earliest) and born.started > new_after,
-            is_gone=runs[len(letters.rstrip(NOT_IN_RUN)) - 1].started < gone_before,
+            gone_at=whole_run_from(len(letters.rstrip(NOT_IN_RUN))),
         )

@@ -9,10 +9,11 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from kernelgrid.base.wording import abbreviate, at_most, natural, plural
+from kernelgrid.base.wording import abbreviate, at_most, join_distinct, natural, plural
 from kernelgrid.matrix.history_notes import Notes, notes_on
 from kernelgrid.matrix.history_spells import Spell
 from kernelgrid.matrix.run_changes import label
+from kernelgrid.matrix.whole_runs import whole_runs
 from kernelgrid.model.history import History, Point
 from kernelgrid.model.test_ids import full_name
 from kernelgrid.model.words import State
@@ -23,6 +24,7 @@ _MOST_TABLES = 12  # each is of one test in one environment
 _FEW = 40  # results, all of which can be listed
 _MOST_GROUPS, _MOST_IN_GROUP, _MOST_NOTES = 12, 4, 8
 _MOST_STRETCHES = 4
+_LEAST_SECONDS = 0.1  # a smaller change in a test's time is chance
 
 
 def show_history(
@@ -54,7 +56,7 @@ def show_history(
 
 
 def _show_tables(history: History, spells: Sequence[Spell], notes: Notes, is_whole: bool) -> None:
-    ordered = sorted(spells, key=lambda one: (one.place[1:], natural(one.place.env)))
+    ordered = sorted(spells, key=_by_test)
     for key, group in itertools.groupby(ordered, lambda one: one.place[1:]):
         show(Text(full_name(*key), "bold"), wrap=False)
         for spell in group:
@@ -72,25 +74,23 @@ def _show_groups(
     is_choosy = not (is_asked_for or is_whole)
     listed = [one for one in spells if not is_choosy or _is_news(one)]
     groups: dict[str, list[Spell]] = defaultdict(list)
-    for one in sorted(listed, key=lambda one: one.first.started, reverse=True):
+    for one in sorted(listed, key=lambda one: (one.gone_at or one.first).started, reverse=True):
         groups[one.in_words].append(one)
     ordered = sorted(groups.values(), key=lambda group: _rank(group[0]))
     most_groups, most = (sys.maxsize,) * 2 if is_whole else (_MOST_GROUPS, _MOST_IN_GROUP)
     for group in ordered[:most_groups]:
         _show_group(history, group, most)
 
-    gone = sum(one.is_gone for one in spells) if is_choosy else 0
     counts = {
         "more not listed": sum(map(len, ordered[most_groups:])),
-        "unchanged in all kept runs": len(spells) - len(listed) - gone,
-        "no longer run": gone,
+        "unchanged in all kept runs": len(spells) - len(listed),
     }
     left = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
     return left and f"Of {len(spells):,} results: {left}. --all lists them."
 
 
 def _show_group(history: History, group: Sequence[Spell], most: int) -> None:
-    group = sorted(group, key=lambda one: (one.place[1:], natural(one.place.env)))
+    group = sorted(group, key=_by_test)
     envs = sorted({one.place.env for one in group}, key=natural)
     show(_heading(group[0], abbreviate(envs, most)), wrap=False)
     tests = [list(same) for _, same in itertools.groupby(group, lambda one: one.place[1:])]
@@ -109,11 +109,12 @@ def _show_group(history: History, group: Sequence[Spell], most: int) -> None:
 
 
 def _is_news(spell: Spell) -> bool:
-    return not spell.is_gone and (spell.status.is_bad or spell.was is not None)
+    return spell.is_gone or spell.status.is_bad or spell.was is not None
 
 
 def _rank(spell: Spell) -> tuple[bool, ...]:
-    return spell.is_gone, not spell.status.is_bad, spell.was is None
+    """What is bad comes first, then what has changed, then what has gone."""
+    return not _is_news(spell), spell.is_gone, not spell.status.is_bad
 
 
 def _heading(spell: Spell, envs: str) -> Text:
@@ -122,19 +123,29 @@ def _heading(spell: Spell, envs: str) -> Text:
 
 
 def _trace(points: Sequence[Point]) -> str:
-    """Such as "12 passed, 3 failed; budget 20% -> 140%; 1.2 s"."""
+    """Such as "12 passed, 3 failed; budget 20% -> 140%; time 1.20 s"."""
     runs = itertools.groupby(point.status for point in points)
     stretches = [f"{len(list(same))} {status}" for status, same in runs]
     if len(stretches) > _MOST_STRETCHES:
         stretches = ["...", *stretches[-_MOST_STRETCHES:]]
-    budgets = [f"{point.budget:.0%}" for point in points if point.budget is not None]
-    times = [duration(point.seconds) for point in points if point.status.has_run]
-    figures = (
-        f"{name} {' -> '.join(dict.fromkeys([values[0], values[-1]]))}"
-        for name, values in (("budget", budgets), ("time", times))
-        if values
-    )
-    return "; ".join([", ".join(stretches), *figures])
+    parts = [", ".join(stretches)]
+    if budgets := [f"{point.budget:.0%}" for point in points if point.budget is not None]:
+        parts.append(f"budget {_from_to(budgets)}")
+    if times := [point.seconds for point in points if point.status.has_run]:
+        is_news = abs(times[-1] - times[0]) > max(_LEAST_SECONDS, min(times[0], times[-1]) / 2)
+        parts.append(
+            f"time {_from_to([duration(times[0 if is_news else -1]), duration(times[-1])])}"
+        )
+    return "; ".join(parts)
+
+
+def _from_to(values: Sequence[str]) -> str:
+    return join_distinct(" -> ", [values[0], values[-1]])
+
+
+def _by_test(spell: Spell) -> tuple[object, ...]:
+    env, suite, test = spell.place
+    return suite, natural(test), test, natural(env)
 
 
 def _show_notes(notes: Notes, is_whole: bool) -> None:
@@ -150,8 +161,8 @@ def _show_notes(notes: Notes, is_whole: bool) -> None:
 def _extent(history: History, env: str) -> str:
     runs = history.runs(env)
     last = runs[-1]
-    span = " to ".join(dict.fromkeys([label(runs[0]), label(last)]))
-    line = f"{plural(len(runs), 'run')} kept, {span}"
+    span = join_distinct(" to ", [label(runs[0]), label(last)])
+    line = f"{plural(len(whole_runs(history.table(env).kept)), 'run')} kept, {span}"
     if last.commit:
         line += f", the last on {last.started[:10]}"
     if last.state is not State.RAN:

@@ -64,7 +64,7 @@ def test_only_a_whole_run_shows_a_test_to_be_new_or_gone():
     )
     assert since(first, narrowed, nth(2, {}, state="no-device"))["b"].startswith("failed since c0")
     later = since(first, narrowed, nth(2, {"a": "passed", "c": "passed"}))
-    assert later["b"].startswith("no longer run; until then failed since c0")
+    assert later["b"] == "no longer run since c2 (failed before)"
     assert later["c"] == "passed since c2 (where it is new)"
 
 
