@@ -45,6 +45,8 @@ class Spell:
         news = new_set_up(before, self.first)
         if not before.commit or before.source != self.first.source:
             was = f"{self.was} at {label(before)}"
+            if before.commit and before.commit == self.first.commit:
+                was += ", with other edits"
             return f"{was}; the set-up changed too: {news}" if news else was
         if news:
             return f"{self.was} before; the commit did not change, but the set-up did: {news}"

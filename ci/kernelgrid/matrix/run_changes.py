@@ -26,7 +26,7 @@ def day(run: Run) -> str:
 
 def label(run: Run) -> str:
     """Its commit; or its time, where the commit is not known."""
-    return run.source_name if run.commit else day(run)
+    return run.commit or day(run)
 
 
 def _parts(run: Run) -> dict[str, str]:

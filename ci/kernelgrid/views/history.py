@@ -18,7 +18,7 @@ from kernelgrid.model.history import History, Point
 from kernelgrid.model.test_ids import full_name
 from kernelgrid.model.words import State
 from kernelgrid.views.console import show
-from kernelgrid.views.history_table import duration, show_runs, style_of
+from kernelgrid.views.history_table import duration, share, show_runs, style_of
 
 _MOST_TABLES = 12  # each is of one test in one environment
 _FEW = 40  # results, all of which can be listed
@@ -129,7 +129,7 @@ def _trace(points: Sequence[Point]) -> str:
     if len(stretches) > _MOST_STRETCHES:
         stretches = ["...", *stretches[-_MOST_STRETCHES:]]
     parts = [", ".join(stretches)]
-    if budgets := [f"{point.budget:.0%}" for point in points if point.budget is not None]:
+    if budgets := [share(point.budget) for point in points if point.budget is not None]:
         parts.append(f"budget {_from_to(budgets)}")
     if times := [point.seconds for point in points if point.status.has_run]:
         is_news = abs(times[-1] - times[0]) > max(_LEAST_SECONDS, min(times[0], times[-1]) / 2)

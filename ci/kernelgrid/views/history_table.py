@@ -31,6 +31,10 @@ def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds < 10 else f"{seconds:.0f} s"
 
 
+def share(budget: float) -> str:
+    return f"{budget:.0%}" if budget < 10 else f"{budget:.4g}x"
+
+
 def _status(point: Point) -> str:
     attempts = point.passes + point.failures
     if attempts > 1:
@@ -42,7 +46,7 @@ _COLUMNS: dict[str, Callable[[Point], str]] = {
     "started (UTC)": lambda point: day(point.run).removesuffix(" UTC"),
     "commit": lambda point: point.run.commit,
     "status": _status,
-    "budget": lambda point: "" if point.budget is None else f"{point.budget:.0%}",
+    "budget": lambda point: "" if point.budget is None else share(point.budget),
     "time": lambda point: duration(point.seconds) if point.status.has_run else "",
     "kernel": lambda point: in_words(point.microseconds) if point.microseconds else "",
     "SDK": lambda point: ", ".join(point.run.sdk_versions),
