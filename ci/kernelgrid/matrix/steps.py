@@ -21,6 +21,7 @@ from typing import NamedTuple
 _LEAST_NOISE = 0.005  # a coarse timer repeats itself exactly, which is not to be believed
 _SPIKE = 4.0  # standard deviations from both neighbours
 _SURE = 4.5  # standard deviations that a step or a drift must stand out by, in a long series
+_FEW_RUNS, _PLAIN_STEP = 10, math.log(2.5)  # in so few, such a step counts whatever the noise
 _SHORTEST_LEVEL = 2  # runs; one alone may be chance
 _SHORTEST_DRIFT = 6
 _QUARTILES_OF_GAPS = 1.908  # their distance, for draws from the standard normal distribution
@@ -56,16 +57,20 @@ def stretches(times: Sequence[float]) -> list[Stretch]:
     height = _SPIKE * noise + abs(gaps[len(gaps) // 2])
     if max(gaps[-1], -gaps[0]) > height:
         logs = _without_spikes(logs, height)
-    # The price of each step or drift, in squared error. A short series tells its noise poorly.
-    sure = _SURE * (1 + 3 / len(logs))
-    cuts = list(_cuts(logs, 0, len(logs), (sure * noise) ** 2))
+    cuts = list(_cuts(logs, 0, len(logs), _price(noise, len(logs))))
     if not cuts:
         return [_level(times, 0, len(times))]
     # The gaps may be small by chance. What the cuts leave unexplained is a second opinion.
     bounds = [0, *cuts, len(logs)]
     error = sum(_squared_error(logs[start:stop]) for start, stop in pairwise(bounds))
     noise = max(noise, math.sqrt(error / (len(logs) - len(cuts) - 1)))
-    return _best_stretches(times, logs, bounds, (sure * noise) ** 2)
+    return _best_stretches(times, logs, bounds, _price(noise, len(logs)))
+
+
+def _price(noise: float, count: int) -> float:
+    """The squared error that a step or a drift must explain."""
+    height = _SURE * (1 + 3 / count) * noise  # a short series tells its noise poorly
+    return (min(height, _PLAIN_STEP) if count < _FEW_RUNS else height) ** 2
 
 
 def _level(times: Sequence[float], start: int, stop: int) -> Stretch:

@@ -48,4 +48,4 @@ def scatter(times: Sequence[float], runs_in_usual: int) -> float:
     by_deviation = _DEVIATIONS * deviation * math.sqrt(1 + _MEDIAN_VARIANCE / runs_in_usual)
     outliers = [error for error in errors if error > bound]
     by_outliers = max(outliers) + deviation if len(outliers) > 1 else 0.0
-    return math.expm1(max(by_deviation, by_outliers))
+    return math.expm1(min(_BEYOND_NOISE, max(by_deviation, by_outliers)))

@@ -39,6 +39,7 @@ def judge(records, baseline=-2):
         ([200] * 9 + [*QUIET, 115], None, "1.15x slower"),  # an old step is no noise
         ([*QUIET, 900, *QUIET, 900, *QUIET, 115], None, "1.15x slower"),
         ([100, 300], 900, "3.00x slower"),  # stalled calls excuse only so much
+        ([31, 53, 49, 30, 100], None, "noise 100.0% over 4 runs"),
         ([*NOISY, 160], None, "1.60x slower"),
     ],
 )

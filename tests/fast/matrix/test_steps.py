@@ -48,6 +48,11 @@ def test_a_time_that_never_moves_is_one_level(count):
     assert (only.start, only.stop, only.first, only.last) == (0, count, 7.0, 7.0)
 
 
+def test_a_large_step_shows_in_a_few_runs_of_a_busy_machine():
+    [step] = shifts_of(timed_runs([336, 541, 474, 313, 1110, 1070]))
+    assert (step.shape, step.end.commit) == (Shape.STEP, "c4")
+
+
 def test_a_drift_has_its_true_size_and_span():
     [drift] = shifts_of(timed_runs([100 * 1.01 ** max(0, run - 10) for run in range(30)]))
     assert str(drift) == "a drift to 1.21x slower (100 µs -> 121 µs) over 20 runs, from c10 to c29"
