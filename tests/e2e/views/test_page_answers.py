@@ -53,6 +53,20 @@ def test_an_upgrade_that_loses_tests_is_named_on_the_first_screen(show, newer, w
     expect(page.locator("#count")).to_contain_text("20 results in 20 of")
 
 
+def test_a_baseline_does_not_hide_the_versions_and_only_a_device_earns_green(show):
+    now = matrix(
+        column("sdk-1", {"t": "unsupported", "u": "passed"}),
+        column("sdk-2", {"t": "passed", "u": "passed"}),
+    )
+    page = show(Report(now, since_baseline=[]))
+    expect(page.locator("#verdict.good")).to_contain_text("All is well.")
+    expect(page.locator("#changes")).to_contain_text("Nothing changed.")
+    page.get_by_role("link", name="From version to version: 1 mended").click()
+    expect(page.get_by_role("link", name="mended in sdk-2: t")).to_be_visible()
+    page = show(Report(matrix(column("gpu", {"t": "passed"}, evidence="device"))))
+    expect(page.locator("#verdict.well")).to_contain_text("All is well.")
+
+
 def test_a_column_that_never_reported_is_drawn_and_in_the_verdict(show):
     page = show(Report(matrix(column("cpu", {"t": "passed"}), absent_column("cuda-13"))))
     expect(page.locator("#sentence")).to_contain_text("1 environment never reported (cuda-13)")

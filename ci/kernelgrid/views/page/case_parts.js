@@ -63,7 +63,8 @@ function drawErrorMap(digits) {
       pen.fillRect(x, y, 1, 1);
     }
   }
-  const key = "The output, with its last axis across. Pale grey is within the limit; each darker shade is 4 times further out.";
+  const key = "The output, with its last axis across. "
+    + "Pale grey is within the limit; each darker shade is 4 times further out.";
   return el("div", {}, canvas, el("small", {}, key));
 }
 

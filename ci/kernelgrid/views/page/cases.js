@@ -1,14 +1,20 @@
 // The dialog that shows one result in full.
 
 const caseDialog = byId("case");
+let shownCase;
 
 // The column and the test that the URL names. Without a column, the one in which the test did worst.
 function linkedCase() {
   const test = testNamed(param("case"));
   if (test === undefined) return null;
-  const rank = (column) => (noteOf(column, test) ? data.statuses.indexOf(statusOf(column, test)) : data.statuses.length);
-  const column = param("on") ? columnsByName.get(param("on")) : [...data.columns].sort((a, b) => rank(a) - rank(b))[0];
+  const column = param("on") ? columnsByName.get(param("on")) : worstColumn(test);
   return column ? { column, test } : null;
+}
+
+function worstColumn(test) {
+  const byStatus = groupBy(data.columns, (column) => statusOf(column, test));
+  const worst = data.statuses.find((status) => byStatus.has(status));
+  return byStatus.get(worst)?.[0];
 }
 
 function closeCase() {
@@ -31,21 +37,30 @@ function listenToDialog() {
 function syncCase() {
   const linked = linkedCase();
   if (!linked) {
-    caseDialog.close();
+    if (caseDialog.open) leaveCase();
     return;
   }
+  shownCase = linked;
   const { column, test } = linked;
   fill(caseDialog, drawCaseHead(column, test), drawCaseBody(column, test));
   if (!caseDialog.open) caseDialog.showModal();
   caseDialog.querySelector(".case-body").focus(); // so that the arrow keys scroll it
 }
 
+// The focus returns to where it came from. If that has been redrawn, it goes to the case's cell.
+function leaveCase() {
+  caseDialog.close();
+  const cell = cellOf(shownCase.column, shownCase.test);
+  if (cell && !document.activeElement.closest("main")) focusCell(cell);
+}
+
 function drawCaseHead(column, test) {
+  const { title } = rowOf(test);
   const location = locationOf(column, test);
   return el("div", { className: "case-head" },
     el("div", {},
       el("h2", { id: "case-title" }, breakable(nameOf(test))),
-      el("small", {}, rowOf(test).title, rowOf(test).title && location && " · ", location && span("location", location))),
+      el("small", {}, title, title && location && " · ", location && span("location", location))),
     span("actions", copyButton("Copy link", () => window.location.href), button("action", closeCase, "Close")));
 }
 
@@ -73,7 +88,9 @@ function drawCaseBody(column, test) {
 function drawOutcome(column, test) {
   const note = noteOf(column, test);
   const verdict = note?.verdict ?? "nothing";
-  const drawChange = ({ kind, how }) => el("p", {}, span(`tag change ${kind}`, CHANGE_KINDS.get(kind).word), ` ${activeComparison().title}: ${how}`);
+  const drawChange = ({ kind, how }) => (
+    el("p", {}, span(`tag change ${kind}`, CHANGE_KINDS.get(kind).word), ` ${activeComparison().title}: ${how}`)
+  );
   return el("div", { className: `outcome ${verdictClass(verdict)}` },
     el("p", {},
       el("b", {}, `${MARKS[verdict]} ${note?.words ?? "no result"}`), ` on ${column.name} `,
@@ -86,14 +103,15 @@ function drawOutcome(column, test) {
 
 function whyNoResult(column) {
   if (isAbsent(column)) return "This environment never reported.";
-  if (column.state === "ran") return "The run did not have this test. It was removed or renamed, or its file was skipped or could not be imported.";
+  if (column.state === "ran") return "This environment's run did not have this test.";
   return [`The environment's state is ${column.state}`, column.reason].filter(Boolean).join(": ");
 }
 
 function drawSiblings(shown, test) {
   const drawSibling = (column) => {
     const { verdict, words } = noteOf(column, test);
-    return caseLink(`cell ${verdictClass(verdict)}`, column, test, el("b", {}, column.name), ` ${MARKS[verdict]} ${words}`);
+    const content = [el("b", {}, column.name), ` ${MARKS[verdict]} ${words}`];
+    return caseLink(`cell ${verdictClass(verdict)}`, column, test, content);
   };
   const others = data.columns.filter((column) => column !== shown && noteOf(column, test));
   return others.length > 0 && el("div", { className: "siblings" }, others.map(drawSibling));

@@ -7,7 +7,7 @@ const CHANGE_KINDS = new Map([
   ["vanished", { heading: "Vanished tests", arrow: "−", word: "gone", turn: "gone" }],
   ["marked", { heading: "Marked changes", arrow: "≈", word: "changed", turn: "differs" }],
 ]);
-const VERSIONS_TITLE = "From version to version";
+const kindsIn = (byKind) => [...CHANGE_KINDS.keys()].filter((kind) => byKind.has(kind));
 
 const reasonsOfTurns = new Map(data.turns.map(([test, index, why]) => [`${test} ${data.columns[index].name}`, why]));
 // Why a test that ran in the version before did not run in this one, if that is recorded.
@@ -31,7 +31,8 @@ function changeOf(column, test) {
 function changeTags(column, tests) {
   if (!changesByColumn.has(column)) return [];
   const byKind = groupBy(tests.flatMap((test) => changeOf(column, test) ?? []), (change) => change.kind);
-  return [...CHANGE_KINDS].filter(([kind]) => byKind.has(kind)).map(([kind, { arrow, word }]) => {
+  return kindsIn(byKind).map((kind) => {
+    const { arrow, word } = CHANGE_KINDS.get(kind);
     const count = tests.length > 1 && number(byKind.get(kind).length);
     return span(`tag change ${kind}`, [arrow, count, word].filter(Boolean).join(" "));
   });
@@ -41,21 +42,30 @@ function drawChanges() {
   const comparison = activeComparison();
   byId("changes").hidden = !comparison && !byId("picker").hasChildNodes();
   fill(byId("changes-title"), comparison?.title ?? "Compare");
-  if (!comparison?.changes.length) {
-    const words = comparison ? comparison.words ?? "Nothing changed." : "Choose two columns or runs to see what changed between them.";
-    fill(byId("change-lists"), el("p", { className: "faint" }, words));
-    return;
-  }
+  fill(byId("change-lists"), drawChangeLists(comparison), readyMadeName() !== "versions" && linkToVersions());
+}
+
+// Keeps the answer to an upgrade in sight while another comparison is shown.
+function linkToVersions() {
+  const byKind = groupBy(data.comparing.turns, ([, , kind]) => kind);
+  const counts = kindsIn(byKind).map((kind) => `${number(byKind.get(kind).length)} ${CHANGE_KINDS.get(kind).turn}`);
+  const words = `From version to version: ${counts.join(", ")}`;
+  return counts.length > 0 && link("link to-versions", { from: "versions", to: "" }, words);
+}
+
+function drawChangeLists(comparison) {
+  const say = (words) => el("p", { className: "faint" }, words);
+  if (!comparison) return say("Choose two columns or runs to see what changed between them.");
+  if (!comparison.changes.length) return say(comparison.words ?? "Nothing changed.");
   const byKind = groupBy(comparison.changes, (change) => change.kind);
-  const kinds = [...CHANGE_KINDS.keys()].filter((kind) => byKind.has(kind));
-  const isAlongVersions = comparison.title === VERSIONS_TITLE;
+  const isAlongVersions = readyMadeName() === "versions";
   const drawKind = (kind, index) => {
     const { heading, turn } = CHANGE_KINDS.get(kind);
     const changes = byKind.get(kind);
     const build = () => list(foldChanges(changes), (alike) => drawChangeLine(alike, isAlongVersions && turn));
     return disclosure(`section ${kind}`, [heading, " ", countBadge(changes.length)], build, index === 0);
   };
-  fill(byId("change-lists"), kinds.map(drawKind));
+  return kindsIn(byKind).map(drawKind);
 }
 
 // The cases of one row that changed in one way share a line. The longest line comes first.
@@ -69,11 +79,12 @@ function drawChangeLine(alike, verb) {
   const env = data.columns[column].name;
   const why = whyNotRun(data.columns[column], test);
   const row = rowOf(test);
+  const { place, own } = splitName(row);
   const cases = alike.length > 1 ? `, ${plural(alike.length, "case")}` : data.cases[test];
   return lineAbout(
     alike.map((change) => [change.test, change.column]),
     span("where", verb ? `${verb} in ${env}:` : `${env}:`), " ",
-    el("span", { className: "id", title: row.id }, splitName(row).own, cases), " ",
+    span("id", row.title || own, cases), " ",
     span("how", how),
-    verb && why && el("small", {}, why));
+    el("small", {}, (verb && why) || place || row.suite));
 }

@@ -8,7 +8,7 @@ function fitToWindow() {
   document.body.style.setProperty("--window-width", `${document.body.clientWidth}px`);
 }
 
-// Starts at the linked case or row. The focus then returns there when the dialog closes.
+// Starts at the linked case or row, unless the top has something to say about the link.
 function showLinkedPlace() {
   if (byId("notices").hasChildNodes()) return;
   const linked = linkedCase();

@@ -24,9 +24,12 @@ function drawCauses() {
 }
 
 function drawCause({ status, headline, where, found, rerun, rerunNote }) {
-  const words = [span("status", `${number(found.length)} ${status}`), " ", span("reason", headline), " ", el("small", {}, where)];
+  const words = [
+    span("status", `${number(found.length)} ${status}`), " ", span("reason", headline), " ", el("small", {}, where),
+  ];
   if (found.length === 1) return lineAbout(found, words);
-  return disclosure("fold", words, () => el("div", { className: "cause" }, drawCommand(rerun, rerunNote), caseList(found)));
+  const build = () => el("div", { className: "cause" }, drawCommand(rerun, rerunNote), caseList(found));
+  return disclosure("fold", words, build);
 }
 
 function drawRemark([text, places]) {

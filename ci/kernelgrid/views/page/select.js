@@ -72,13 +72,15 @@ function foldAbsent(columns) {
   const folded = columns.filter((column) => !changesByColumn.has(column));
   if (folded.length <= MOST_ABSENT_COLUMNS) return columns;
   const reason = folded.map((column) => column.name).join(", ");
-  const standIn = { ...folded[0], name: plural(folded.length, "environment"), group: "", isRequired: true, reason, isFold: true };
+  const name = plural(folded.length, "environment");
+  const standIn = { ...folded[0], name, reason, group: "", isRequired: true, isFold: true };
   return [...columns.filter((column) => !folded.includes(column)), standIn];
 }
 
 // A column that runs nothing of a suite is no difference, unless the version before it did.
 function differenceCheck(columns) {
-  const turned = new Set(data.turns.filter(([, index]) => columns.includes(data.columns[index])).map(([test]) => test));
+  const turns = data.turns.filter(([, index]) => columns.includes(data.columns[index]));
+  const turned = new Set(turns.map(([test]) => test));
   const peersBySuite = new Map();
   for (const [suite, own] of groupBy(rows, (row) => row.suite)) {
     const runsSuite = (column) => column.note.slice(own[0].first, own.at(-1).end).some(Boolean);

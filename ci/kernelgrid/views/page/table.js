@@ -60,7 +60,8 @@ function drawRow(row) {
 
 function rowLabel(row) {
   const { place, own } = splitName(row);
-  return [span("own", breakable(row.title || own)), scatteredSuites.has(row.suite) && place && el("small", {}, breakable(place))];
+  const showsPlace = place && scatteredSuites.has(row.suite);
+  return [span("own", breakable(row.title || own)), showsPlace && el("small", {}, breakable(place))];
 }
 
 // In a wide table the cells that met the filters may be far away, so their columns are named.

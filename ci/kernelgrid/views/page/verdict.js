@@ -11,7 +11,9 @@ function drawVerdict() {
     span(`point ${point.level}`, " ", pointLink(point), index < concerns.length - 1 ? ";" : ".")
   );
   const asides = points.filter((point) => !point.isConcern).map((point) => [" · ", pointLink(point)]);
-  byId("verdict").className = level;
+  // Green is for passes on a device, here as in the table.
+  const hasDevicePass = data.columns.some(({ counts }) => counts.some(([verdict]) => verdict === "device"));
+  byId("verdict").className = level === "well" && !hasDevicePass ? "good" : level;
   fill(byId("verdict"),
     el("span", { className: "mark", ariaHidden: true }, LEVEL_MARKS[level]),
     el("div", {},
