@@ -159,6 +159,8 @@ def test_search_finds_ids_as_tools_print_them_and_environments_and_statuses(show
         ("crashed", ["Large/0"], 2),
         ("MI300 passed", ["test_big"], 1),
         ("h100 crashed", [], 1),
+        ("mi3 crashed", ["Large/0"], 2),
+        ("0", ["Large/0"], 2),  # the environments' names have it too
     ]:
         page.get_by_label("Search").fill(query)
         page.keyboard.press("Enter")

@@ -29,13 +29,15 @@ function readQuery(query) {
     searchedTexts ??= makeSearchedTexts();
     const id = plainId(word);
     const inTest = searchedTexts.tests.map((text) => text.includes(word) || text.includes(id));
-    const namesake = data.columns.find((column) => column.name.toLowerCase() === word);
-    if (namesake && !inTest.includes(true)) {
+    // In a column triton-3.9, "triton" should find the tests of that name, and not all of them.
+    const columns = inTest.includes(true) ? [] : data.columns;
+    const namesake = columns.find((column) => column.name.toLowerCase() === word);
+    if (namesake) {
       named.push(namesake);
       continue;
     }
     const inNote = searchedTexts.notes.map((text) => text.includes(word));
-    const inColumn = new Set(data.columns.filter((column) => column.name.toLowerCase().includes(word)));
+    const inColumn = new Set(columns.filter((column) => column.name.toLowerCase().includes(word)));
     checks.push((column, test) => inTest[test] || inNote[column.note[test]] || inColumn.has(column));
   }
   return { named, checks };
