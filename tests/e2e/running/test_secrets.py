@@ -1,5 +1,7 @@
 """Values of secret-looking variables reach no file and no log."""
 
+import gzip
+
 TESTS = """
 import os, sys, pytest
 
@@ -32,8 +34,10 @@ def test_secrets_are_masked(project):
         INDEX="https://me:sesame%40url@example.invalid/simple",
     )
     assert list(project.statuses().values()) == ["failed", "crashed", "passed"]
-    files = [path.read_text() for path in project.root.glob("reports/**/*") if path.is_file()]
+    (kept,) = project.root.glob("reports/_history/*")
+    files = [p.read_text() for p in project.root.glob("reports/**/*") if p.is_file() and p != kept]
     assert "sesame" not in "".join([output, *files])
+    assert b"sesame" not in gzip.decompress(kept.read_bytes())
     assert (
         "*** ***\n*** https://me:***@example"
         in project.results()["test_everywhere[***]"]["message"]

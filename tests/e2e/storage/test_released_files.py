@@ -50,7 +50,7 @@ def test_the_views_that_it_wrote_are_replaced_in_place(stored):
     (stored.root / "reports/baseline.json").unlink()
     before = {path.name for path in stored.root.glob("reports/*")}
     stored.kernelgrid("report", "reports/sdk-1.0")
-    assert {path.name for path in stored.root.glob("reports/*")} == before
+    assert {path.name for path in stored.root.glob("reports/*")} == {*before, "_history"}
     for name in ("index.html", "junit.xml", "matrix.json", "matrix.md"):
         assert "sdk-2.0" not in stored.read(f"reports/{name}")
 
