@@ -42,7 +42,7 @@ class Comparing:
                 (places[one.suite][one.test], columns[one.env], one.kind, one.how) for one in found
             ]
 
-        commits = run_names.by_commit(self._history, self._history.envs)
+        commits = run_names.by_commit(report.history, report.history.envs)
         return {
             "rules": _rules(),
             "baseline": None if report.since_baseline is None else listed(report.since_baseline),
@@ -84,6 +84,10 @@ class Comparing:
         runs = whole_runs(kept)
         standing = {
             commit: standing_run(envs[name]) for commit, envs in commits.items() if name in envs
+        }
+        # If the page has no room for the run that `diff` takes, another must not stand in for it.
+        standing = {
+            commit: run for commit, run in standing.items() if set(run.shards) <= numbers.keys()
         }
         # A commit's run is one of the others, unless one of its shards was run again.
         sides = {

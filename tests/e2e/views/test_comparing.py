@@ -213,6 +213,10 @@ def test_a_plot_fits_a_phone(show, count, said):
 
 def test_a_page_keeps_the_latest_runs_that_it_has_room_for(show, monkeypatch):
     monkeypatch.setattr(html_comparing, "_MOST_POINTS", 3)
-    _, history = open_case(show, [run(n, {"t": "passed"}) for n in range(5)])
+    records = [run(n, {"t": "passed"}, is_partial=n == 4) for n in range(5)]
+    records[0] = records[0].with_run(replace(records[0].run, commit=records[4].run.commit))
+    page, history = open_case(show, records)
     expect(history).to_contain_text("Older runs are left out")
     expect(history.locator(".commit")).to_have_text(["004abcd", "003abcd", "002abcd"])
+    page.goto(f"{page.url.partition('#')[0]}#from=cpu@004abcdef012&to=cpu")  # diff takes run 0
+    expect(page.get_by_role("status").first).to_contain_text("which this report does not have")
