@@ -14,6 +14,8 @@ _TRACE = "Google Test trace:"  # which names the case, not the reason
 _BEFORE_SOURCE = re.compile(r"(?:Traceback \(most recent call last\)|\bat \d+:\d+):$")
 
 _LEADING_PLACE = re.compile(r"^\S+\.\w+:\d+(?::\d+)?: ")
+# pytest leaves this out, or not, by the quotes in the rest of the message.
+_BEFORE_ASSERT = re.compile(r"^AssertionError: (?=assert )")
 _BUDGET_DETAIL = re.compile(r"\b\w+: \S+ times the error budget.*")
 _LIST = re.compile(r"#(?:, #)+")
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]+")
@@ -57,7 +59,8 @@ def _shortened(line: str) -> str:
 
 def shape_of(reason: str) -> str:
     """A reason without what varies from case to case: places, and numbers that are no codes."""
-    reason = _BUDGET_DETAIL.sub("error budget", _LEADING_PLACE.sub("", reason))
+    reason = _BEFORE_ASSERT.sub("", _LEADING_PLACE.sub("", reason))
+    reason = _BUDGET_DETAIL.sub("error budget", reason)
     return _LIST.sub("#", _NUMBERS.sub(_unless_a_code, reason))
 
 

@@ -117,6 +117,10 @@ def test_small_errors_do_not_hide_under_a_large_one(capsys, small):
     assert "1.1 to 493,000 times the budget, median 1.1" in shown
 
 
+def test_an_assert_is_one_cause_whether_or_not_pytest_names_its_class():
+    assert len(causes_of("assert None", "AssertionError: assert None")) == 1
+
+
 def test_a_budget_that_was_kept_is_no_error():
     tests = {
         f"t[{n}]": result("crashed", "SIGSEGV", properties={"budget_used": n}) for n in (0.1, 1)
