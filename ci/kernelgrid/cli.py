@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import gc
 import importlib
 import signal
 import sys
 from collections.abc import Sequence
 
 from kernelgrid import __version__
-from kernelgrid.base import verbose
+from kernelgrid.base import garbage, verbose
 from kernelgrid.base.errors import Error, Interrupted
 from kernelgrid.base.platforms import require_linux
 
@@ -28,12 +27,11 @@ _COMMANDS = {
     "doctor": "show what can run here, and why",
 }
 _NEED_LINUX = ("run", "bisect", "doctor")
-# Results hold no cycles, so scanning a million of them again and again would free nothing.
-_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    garbage.collect_rarely()
+    garbage.leave_at_exit()
     try:
         args = _parse(list(sys.argv[1:] if argv is None else argv))
         if args.verbose:

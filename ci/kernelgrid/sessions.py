@@ -9,20 +9,21 @@ from pathlib import Path
 
 import nox
 
+from kernelgrid.base import garbage
 from kernelgrid.base.errors import Error, Exit
 from kernelgrid.base.platforms import require_linux
 from kernelgrid.commands import under_nox
 from kernelgrid.config.project import DEFAULT_PATH, Project, load
-from kernelgrid.matrix.gate import judge_run
 from kernelgrid.model.words import CannotRun, State
 from kernelgrid.running.request import Request, left_out_by_plan, repeats, sharding
-from kernelgrid.storage.run_folder import RunFolder
+from kernelgrid.storage.last_run import was_last_run
 
 __all__ = ["register"]
 
 
 def register(path: str | os.PathLike[str] = DEFAULT_PATH) -> None:
     """Call this from noxfile.py. `path` is relative to that file."""
+    garbage.collect_rarely()
     try:
         project = load(Path(path), Path.cwd())
     except Error as error:
@@ -57,6 +58,7 @@ def _add_session(project: Project, name: str, run: str) -> None:
 def _run_session(session: nox.Session, project: Project, name: str, run: str) -> None:
     # Late, so that `nox --list` and the user's own sessions start quickly.
     from kernelgrid.commands.run import install_with_display, run_with_display
+    from kernelgrid.matrix.gate import judge_run
     from kernelgrid.running.run import is_ci
 
     if need := project.env(name).unmet_need(os.environ):
@@ -91,7 +93,7 @@ def _run_session(session: nox.Session, project: Project, name: str, run: str) ->
 
 
 def _report(project: Project, run: str) -> None:
-    if any(RunFolder(project.reports / name).was_last_run(run) for name in project.envs):
+    if any(was_last_run(project.reports / name, run) for name in project.envs):
         from kernelgrid.commands.publishing import publish_run
 
         publish_run(project, run)

@@ -53,7 +53,10 @@ class Table(BaseModel):
     """A TOML table whose keys are its fields, spelt with hyphens."""
 
     model_config = ConfigDict(
-        strict=True, frozen=True, alias_generator=lambda name: name.replace("_", "-")
+        strict=True,
+        frozen=True,
+        alias_generator=lambda name: name.replace("_", "-"),
+        defer_build=True,  # most tables are only ever checked as a part of another
     )
 
     @model_validator(mode="before")

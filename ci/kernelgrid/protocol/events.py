@@ -1,4 +1,8 @@
-"""The events of a journal. A change to their fields needs a new FORMAT, and a migration."""
+"""The events of a journal. A change to their fields needs a new FORMAT, and a migration.
+
+No code changes an event, yet they are not frozen: that would double the time that three processes
+take to import them, and each test's time to make them.
+"""
 
 from __future__ import annotations
 
@@ -37,7 +41,7 @@ class Doubt(Word):
     TIMING = "timing"  # it recorded a time
 
 
-@dataclass(frozen=True)
+@dataclass
 class Step:
     """What one process is doing."""
 
@@ -49,7 +53,7 @@ class Step:
     is_shared: bool = False  # it is tearing down a fixture that other tests have used
 
 
-@dataclass(frozen=True)
+@dataclass
 class Event:
     """Something that happened in a run."""
 
@@ -57,7 +61,7 @@ class Event:
 # In the environment's journal ---------------------------------------------------------------------
 
 
-@dataclass(frozen=True)
+@dataclass
 class Opened(Event):
     """A run has begun. This is the first line of its journal."""
 
@@ -69,7 +73,7 @@ class Opened(Event):
     arguments: tuple[str, ...] = ()  # those after it that a rerun needs too
 
 
-@dataclass(frozen=True)
+@dataclass
 class Described(Event):
     """More is known of the run, such as its chip or what is installed."""
 
@@ -78,14 +82,14 @@ class Described(Event):
     first_release_setup: str = ""  # the digest that the first release gave this same set-up
 
 
-@dataclass(frozen=True)
+@dataclass
 class Waiting(Event):
     """Another run holds all slots."""
 
     what: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Checking(Event):
     """A step of checking the environment begins. `state` stands if it never returns."""
 
@@ -93,7 +97,7 @@ class Checking(Event):
     step: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Checked(Event):
     """The check of the environment has come to an end."""
 
@@ -101,7 +105,7 @@ class Checked(Event):
     is_confirmed: bool = True
 
 
-@dataclass(frozen=True)
+@dataclass
 class Prevented(Event):
     """The environment cannot run."""
 
@@ -112,12 +116,12 @@ class Prevented(Event):
 # In a suite's journal -----------------------------------------------------------------------------
 
 
-@dataclass(frozen=True)
+@dataclass
 class Started(Event):
     """The supervisor has slots for the suite."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Configured(Event):
     """pytest's settings that outlast a process."""
 
@@ -128,24 +132,24 @@ class Configured(Event):
     workers: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass
 class WorkersRefused(Event):
     """xdist's controller leaves before any test has begun."""
 
     reason: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Restarted(Event):
     """Something went wrong in unasked workers. What one process now finds will stand."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Repeated(Event):
     """The chosen tests begin again, as `--repeat` asks. What they have given so far is kept."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class TriedAlone(Event):
     """A test has had another try, with its device to itself."""
 
@@ -154,12 +158,12 @@ class TriedAlone(Event):
     is_excused: bool  # sharing accounts for its first attempt, which therefore does not count
 
 
-@dataclass(frozen=True)
+@dataclass
 class Resumed(Event):
     """The failures that made --maxfail stop the suite did not stand."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Quoted(Event):
     """A part of a process's log is pytest's own summary."""
 
@@ -168,7 +172,7 @@ class Quoted(Event):
     end: int
 
 
-@dataclass(frozen=True)
+@dataclass
 class Observed(Event):
     """Where a command's kernels ran, in one round."""
 
@@ -176,14 +180,14 @@ class Observed(Event):
     round: int
 
 
-@dataclass(frozen=True)
+@dataclass
 class Remarked(Event):
     """Something that the user should hear of."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Busy(Event):
     """A process begins a step."""
 
@@ -191,7 +195,7 @@ class Busy(Event):
     step: Step
 
 
-@dataclass(frozen=True)
+@dataclass
 class Announced(Event):
     """A test begins one of its own cases. That holds until its process says something else."""
 
@@ -200,7 +204,7 @@ class Announced(Event):
     case: str = ""  # empty: none is running
 
 
-@dataclass(frozen=True)
+@dataclass
 class Collected(Event):
     """A process knows which tests it will run."""
 
@@ -216,7 +220,7 @@ class Collected(Event):
     census: Census | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Finished(Event):
     """An attempt at a test is over."""
 
@@ -230,7 +234,7 @@ class Finished(Event):
     earlier: tuple[Attempt, ...] = ()  # tries that a command made itself, and has added up
 
 
-@dataclass(frozen=True)
+@dataclass
 class FilesWritten(Event):
     """A command has written JUnit XML. Nox's side reads it, since that takes a library."""
 
@@ -238,19 +242,19 @@ class FilesWritten(Event):
     round: int
 
 
-@dataclass(frozen=True)
+@dataclass
 class FilesRead(Event):
     """The results in those files are in the journal."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Stopped(Event):
     """The user's tests or options have ended the suite early."""
 
     reason: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Exited(Event):
     """A keeper's account of how its child ended."""
 
@@ -261,7 +265,7 @@ class Exited(Event):
     stderr: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Done(Event):
     """The supervisor is finished with the suite."""
 

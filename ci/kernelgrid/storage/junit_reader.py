@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 from dataclasses import replace
@@ -25,8 +26,6 @@ _TIME = TypeAdapter(datetime)
 
 def read_file(path: Path, env: str) -> list[Record]:
     """Other tools' results go into the column `env`. Raises NotJUnit."""
-    from bs4.dammit import EncodingDetector, UnicodeDammit  # late, since it is slow to import
-
     try:
         if not path.is_file():
             raise NotJUnit("it is not a regular file")
@@ -35,16 +34,23 @@ def read_file(path: Path, env: str) -> list[Record]:
         data, changed = path.read_bytes(), path.stat().st_mtime
     except OSError as error:
         raise NotJUnit(f"it cannot be read: {error.strerror}") from None
-    # By the bytes first, since a file that was saved again keeps its old declaration.
-    # Latin-1 is named, or else the answer would depend on which guessers are installed.
-    declared = EncodingDetector.find_declared_encoding(data) or "utf-8"
-    encodings = [json.detect_encoding(data), declared, "windows-1252"]
-    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup
-    records = read(text or "", path.name, env)
+    text = _decoded(data)
+    records = read(text, path.name, env)
     if any(record.run.id for record in records) or is_merged_xml(path):
         return records
-    dated = _dated(text or "", changed)
+    dated = _dated(text, changed)
     return [replace(record, dated=dated) for record in records]
+
+
+def _decoded(data: bytes) -> str:
+    """By the bytes first, since a file that was saved again keeps its old declaration."""
+    with contextlib.suppress(UnicodeDecodeError):
+        return data.decode(json.detect_encoding(data))
+    from bs4.dammit import EncodingDetector, UnicodeDammit  # late, since it is slow to import
+
+    # Latin-1 is named, or else the answer would depend on which guessers are installed.
+    declared = EncodingDetector.find_declared_encoding(data) or "utf-8"
+    return UnicodeDammit(data, user_encodings=[declared, "windows-1252"]).unicode_markup or ""
 
 
 def _dated(text: str, changed: float) -> Dated:

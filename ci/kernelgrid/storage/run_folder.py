@@ -19,13 +19,13 @@ from kernelgrid.model.runs import Run
 from kernelgrid.model.shards import Shard
 from kernelgrid.model.words import State
 from kernelgrid.protocol.ledger import RunLedger
-from kernelgrid.storage import history_folder, journal_folder, own_files
+from kernelgrid.storage import history_folder, journal_folder, last_run, own_files
 from kernelgrid.storage.carry_over import as_partial_if_outlasted, outlasting
 from kernelgrid.storage.junit_reader import read_file
 from kernelgrid.storage.junit_writer import document, suite_names
 
 KILLED = "the run was killed"
-_LOCK, _LAST_RUN = ".lock", ".last-run"  # a shard's have its suffix
+_LOCK = ".lock"  # a shard's has its suffix
 _STORE_LOCK = ".store-lock"  # held for a moment, to read or write all of a run's files at once
 
 StoredFiles = dict[Path, list[Record]]  # the first record of each is that of the run that wrote it
@@ -55,14 +55,6 @@ class RunFolder:
         """The journals of runs that were killed. Writes nothing."""
         idle = (folder for folder in self._all_journals() if not _is_held(self._lock_of(folder)))
         return list(filter(journal_folder.read, idle))
-
-    def was_last_run(self, run_id: str) -> bool:
-        """Of any shard."""
-        for path in self.path.glob(f"{_LAST_RUN}*"):
-            with contextlib.suppress(OSError, ValueError):
-                if path.read_text("utf-8") == run_id:
-                    return True
-        return False
 
     def read(self) -> StoredFiles:
         """Our own files. A copy that someone has made of one is theirs."""
@@ -159,7 +151,7 @@ class RunFolder:
         return own_files.place_for(self.path / _file_name(suite, shard))
 
     def _last_run(self, run: Run) -> Path:
-        return self.path / f"{_LAST_RUN}{run.shard.suffix}"
+        return self.path / f"{last_run.FILE_NAME}{run.shard.suffix}"
 
     def _all_journals(self) -> list[Path]:
         return journal_folder.among(self.path.glob(".*"))

@@ -16,7 +16,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 
-from kernelgrid.base import processes
+from kernelgrid.base import garbage, processes
 from kernelgrid.base.errors import Error, Exit
 from kernelgrid.base.logs import read_log
 from kernelgrid.base.text import last_lines
@@ -143,6 +143,8 @@ class Supervisor:
 
 
 def main() -> int:
+    garbage.collect_rarely()
+    garbage.leave_at_exit()
     plan = Plan.loads(sys.stdin.readline())
     cancel = threading.Event()
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import statistics
 import time
 from collections import Counter
 from dataclasses import replace
@@ -163,8 +162,8 @@ class PytestRun(SuiteRun):
         if self.workers == len(self.slots):
             return False
         tries = self.ledger.tries
-        usual = statistics.mean(tries[test][-1].attempt.seconds for test in watchdog.finished)
-        return usual * len(todo) > _WORTH_WORKERS
+        seconds = sum(tries[test][-1].attempt.seconds for test in watchdog.finished)
+        return seconds / len(watchdog.finished) * len(todo) > _WORTH_WORKERS
 
     def _wants_workers(self, they_pay: bool) -> bool:
         """Under --dist=each, one process would not be the same test."""
