@@ -1,4 +1,4 @@
-"""The tables of docs/real-bugs.md."""
+"""The tables that `nox -s real-bugs` prints."""
 
 from __future__ import annotations
 

@@ -35,7 +35,7 @@ def test_verdict(bug, affected, fixed, caught_by, objection):
 
 @pytest.mark.parametrize("bug", BUGS, ids=lambda bug: bug.name)
 def test_the_manual_publishes_each_bug(bug):
-    lines = (REPOSITORY / "docs/real-bugs.md").read_text().splitlines()
-    [row] = [line for line in lines if f"[{bug.name}]({bug.url})" in line]
-    assert ("**missed**" in row) == (not bug.symptom)
+    caught, missed = (REPOSITORY / "docs/real-bugs.md").read_text().split("## What was missed")
+    link = f"[{bug.name}]({bug.url})"
+    assert (link in caught, link in missed) == (bool(bug.symptom), not bug.symptom)
     assert (REPOSITORY / f"benchmarks/real_bugs/ops/{bug.op}.py").exists()
