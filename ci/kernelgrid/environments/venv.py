@@ -17,6 +17,7 @@ from kernelgrid.base.redact import Redactor
 from kernelgrid.base.verbose import explain
 from kernelgrid.config.schema import Step
 from kernelgrid.environments.bases.overlay import Overlay
+from kernelgrid.environments.bytecode import borrow_bytecode
 from kernelgrid.environments.declarations import Declarations, read_toml
 from kernelgrid.environments.pip_settings import PipSettings
 from kernelgrid.environments.site_packages import installed_in
@@ -85,6 +86,8 @@ class Venv:
                 self._forget_builds(keeping=[])
             done = self._build(refresh or resolve, say)
             self._forget_builds(keeping=done)
+            if not refresh:
+                borrow_bytecode(self.folder, [*self.folder.parent.iterdir(), Path(sys.prefix)])
         self._link_our_packages()
         if overlay := self._site.overlay:
             overlay.add_commands()
