@@ -96,7 +96,9 @@ def _checked(access: Method, verb: str, pointers_at: int, mask_at: int | None) -
             if mask_at is not None:
                 mask = args[mask_at]  # a bare array, from a block pointer
                 mask = mask.data if isinstance(mask, TensorHandle) else mask
-                addresses = addresses[np.broadcast_to(mask, addresses.shape).astype(bool)]
+                if mask.shape != addresses.shape:
+                    mask = np.broadcast_to(mask, addresses.shape)
+                addresses = addresses[mask.astype(bool, copy=False)]
             width = max(1, pointers.get_element_ty().primitive_bitwidth // 8)
             strays = functools.reduce(lambda left, x: x.outside(left, width), extents, addresses)
             if strays.size:

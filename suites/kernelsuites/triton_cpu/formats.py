@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import triton.language as tl
 from numpy.typing import NDArray
-from triton.runtime.interpreter import TensorHandle, _get_np_dtype
+from triton.runtime.interpreter import TensorHandle
+
+from kernelsuites.triton_cpu.bookkeeping import numpy_dtype
 
 Array = NDArray[Any]
 
@@ -44,7 +46,7 @@ def rounded(numbers: Array, dtype: tl.dtype, *, towards_zero: bool = False) -> T
     elif dtype.name in _EIGHT_BITS:
         data = _to_eight_bits(numbers.astype(np.float32), dtype.name, towards_zero)
     else:
-        data = numbers.astype(_get_np_dtype(dtype), copy=False)
+        data = numbers.astype(numpy_dtype(dtype), copy=False)
         if towards_zero:
             data = np.where(abs(data) > abs(numbers), np.nextafter(data, data.dtype.type(0)), data)
     return TensorHandle(data, dtype)

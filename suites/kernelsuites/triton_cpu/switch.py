@@ -16,9 +16,11 @@ from kernelsuites.triton_cpu.settings import CannotStart as CannotStart
 VERSIONS = ("3.6", "3.7", "3.8", "3.9")
 
 # Each of these modules has `install(patch)`.
+_SPEEDUPS = ("bookkeeping", "shortcuts")
 _MENDS = (
     *("language", "arithmetic", "reductions", "libdevice", "assembly"),
     *("bounds", "assumptions", "launching", "tuning"),
+    *_SPEEDUPS,
 )
 _POSES = ("driver", "torch_cuda", "torch_devices", "autocasting")
 
