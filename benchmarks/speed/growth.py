@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Iterator
 
 from benchmarks.speed import merging, running
-from benchmarks.speed.measure import NOX, Cost, Project, Row
+from benchmarks.speed.measure import KERNELGRID, NOX, Cost, Project, Row
 
 _MOST = 12  # ten, and some noise
 # pytest is no child of the command, so it must tell its own peak.
@@ -18,11 +18,14 @@ def pytest_unconfigure():
 
 
 def growth(project: Project) -> Iterator[Row]:
-    def run(files: int, each: int) -> Cost:
-        running.write_trivial_tests(project, files, each)
+    def run(files: int, each: int, *, fails: bool = False) -> Cost:
+        """A second run, which also reads the results of the first."""
+        running.write_tests(project, files, each, 'assert False, "{word}"' if fails else "pass")
         project.write("tests/conftest.py", _PEAK)
-        running.run_trivial_tests(project, files * each)
-        cost = running.run_trivial_tests(project, files * each)
+        project.init('[suites.a]\npytest = ["tests"]\nworkers = 1\n')  # at either size
+        says = f"cpu: {files * each} {'failed' if fails else 'passed'}"
+        for _ in range(2):
+            cost = project.run(KERNELGRID, "run", "cpu", code=int(fails), says=says)
         return Cost(cost.seconds, cost.megabytes + float((project.root / "peak").read_text()))
 
     def report(envs: int, files: int, each: int) -> Cost:
@@ -37,6 +40,9 @@ def growth(project: Project) -> Iterator[Row]:
 
     works: dict[str, Callable[[int], Cost]] = {
         "running 5,000 tests": lambda times: run(10, 500 * times),
+        "running 500 tests that each fail in their own way": lambda times: run(
+            10 * times, 50, fails=True
+        ),
         "running 200 test files": lambda times: run(200 * times, 5),
         "running 5 environments": lambda times: sessions(5 * times),
         "reporting 10,000 tests in 10 columns": lambda times: report(10, 1, 10_000 * times),

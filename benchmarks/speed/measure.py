@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import tomlkit
 
 TOOLS = Path(sys.executable).parent
 NOX, KERNELGRID = str(TOOLS / "nox"), str(TOOLS / "kernelgrid")
@@ -84,6 +87,22 @@ class Project:
     def write(self, name: str, text: str) -> None:
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
         (self.root / name).write_text(text)
+
+    def init(self, suites: str = "", **keys: object) -> None:
+        """Let `kernelgrid init` write the settings. Then add only what it cannot know.
+
+        `suites` takes the place of its one suite, and `keys` are added to its one environment.
+        """
+        path = self.root / "ci/matrix.toml"
+        path.unlink(missing_ok=True)
+        self.run(KERNELGRID, "init", says="added ci/matrix.toml")
+        matrix = tomlkit.parse(path.read_text()).unwrap() | tomlkit.parse(suites).unwrap()
+        matrix["envs"]["cpu"] |= keys
+        path.write_text(tomlkit.dumps(matrix))
+
+    def forget_runs(self) -> None:
+        """So that the next is a first run, which knows nothing of how long its tests take."""
+        shutil.rmtree(self.root / "reports", ignore_errors=True)
 
     def run(self, *command: str, code: int = 0, says: str = "", **variables: str) -> Cost:
         """`code` and `says` make sure that the work was really done."""

@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.speed.measure import KERNELGRID, NOX, Cost, Project, Row, slower
+from benchmarks.speed.measure import NOX, Cost, Project, Row, slower
 
 _MACHINES = Path(__file__).parents[2] / "tests/support/machines.py"
 _WORKERS, _TESTS, _SECONDS = 8, 240, 2
@@ -19,14 +19,6 @@ import subprocess, pytest, torch
 def test_kernel(size):
     subprocess.run(["sleep", "{_SECONDS}"], check=True)
     assert torch.tensor([size], "cuda").tolist() == [size]
-"""
-_MATRIX = f"""\
-[suites.a]
-pytest = ["test_a.py"]
-[envs.gpu]
-hardware = {{ vendor = "cuda" }}
-pythonpath = ["sdk"]
-per-device = {_WORKERS}
 """
 
 
@@ -53,15 +45,17 @@ class _MockMachine:
 def one_device(project: Project) -> Iterator[Row]:
     variables = _MockMachine(project).environ
     project.write("test_a.py", _TEST_FILE)
-    project.write("ci/matrix.toml", _MATRIX)
+    # The mock's torch is a folder, and not a package. Like `init`'s example of a column on
+    # hardware, this one preloads nothing.
+    mock = {"install": [], "pythonpath": ["sdk"], "preload": [], "hardware": {"vendor": "cuda"}}
+    project.init("", **mock, **{"per-device": _WORKERS})
 
     def run(*command: str, says: str = f"{_TESTS} passed") -> Cost:
+        project.forget_runs()
         return project.run("env", *map("=".join, variables.items()), *command, says=says)
 
-    run(NOX, "-s", "gpu", "--install-only", says="")
-    xdist = ("PYTHONPATH=sdk", ".nox/gpu/bin/pytest", "-n", str(_WORKERS), "test_a.py")
-    theirs, ours = project.medians(
-        lambda: run(*xdist, "--junitxml", "a.xml"), lambda: run(KERNELGRID, "run", "gpu")
-    )
+    run(NOX, "--install-only", says="")
+    xdist = ("PYTHONPATH=sdk", ".nox/cpu/bin/pytest", "-n", str(_WORKERS), "test_a.py")
+    theirs, ours = project.medians(lambda: run(*xdist, "--junitxml", "a.xml"), lambda: run(NOX))
     work = f"{_TESTS} tests that wait {_SECONDS} s, on one mock GPU with `per-device = {_WORKERS}`"
     yield slower(f"{work}, against `pytest -n {_WORKERS}`", theirs, ours, 0.1)

@@ -17,9 +17,9 @@ def to_plain(instance: Any) -> dict[str, Any]:
     """The fields that differ from their defaults. Give this to `json.dumps` as `default`."""
     kind: Any = type(instance)
     return {
-        name: getattr(instance, name)
+        name: value
         for name, default in _defaults(kind)
-        if getattr(instance, name) != default
+        if (value := getattr(instance, name)) is not default and value != default
     }
 
 
@@ -47,9 +47,18 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
     if origin in (dict, Mapping):
         read = _reader(arguments[1])
         return lambda data: {key: read(value) for key, value in data.items()}
-    return kind if issubclass(kind, enum.Enum) else lambda data: data
+    return kind if issubclass(kind, enum.Enum) else _as_it_is
 
 
 def _dataclass_reader(kind: Any) -> Callable[[Any], Any]:
     readers = {name: _reader(hint) for name, hint in typing.get_type_hints(kind).items()}
-    return lambda data: kind(**{name: readers[name](value) for name, value in data.items()})
+    converted = [(name, read) for name, read in readers.items() if read is not _as_it_is]
+
+    def read_fields(data: Any) -> Any:
+        return kind(**data | {name: read(data[name]) for name, read in converted if name in data})
+
+    return read_fields
+
+
+def _as_it_is(data: Any) -> Any:
+    return data

@@ -11,7 +11,7 @@ import errno
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from json import dumps, loads
+from json import JSONEncoder, loads
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +21,12 @@ from kernelgrid.base.plain_data import from_plain, to_plain
 from kernelgrid.base.redact import Redactor
 from kernelgrid.base.syscalls import real
 from kernelgrid.base.text import MESSAGE_CAP, OUTPUT_CAP, clip
-from kernelgrid.protocol.events import Event, Finished
+from kernelgrid.protocol.events import Busy, Event, Finished
 
 ENVIRONMENT = "_environment"  # the journal of what belongs to no suite; none can have this name
 
 _EVENTS = {kind.__name__: kind for kind in Event.__subclasses__()}
+_ENCODER = JSONEncoder(default=to_plain, check_circular=False)
 # The fields of events that hold free text, with the most that is kept of each.
 _TEXT_FIELDS = {
     **dict.fromkeys(("error", "reason", "text"), MESSAGE_CAP),
@@ -77,9 +78,14 @@ class Journal:
         os.close(self._fd)
 
     def _captured(self, event: Event) -> Event:
+        if isinstance(event, Busy):  # the commonest, and without text
+            return event
         if isinstance(event, Finished):
+            attempt = event.attempt.captured(self.redactor)
+            if attempt is event.attempt and not event.earlier:
+                return event
             earlier = tuple(one.captured(self.redactor) for one in event.earlier)
-            return replace(event, attempt=event.attempt.captured(self.redactor), earlier=earlier)
+            return replace(event, attempt=attempt, earlier=earlier)
         texts: dict[str, Any] = {
             name: clip(text, _TEXT_FIELDS[name], self.redactor)
             for name, text in vars(event).items()
@@ -89,7 +95,7 @@ class Journal:
 
 
 def encode(event: Event) -> str:
-    return dumps({"event": type(event).__name__, **to_plain(event)}, default=to_plain)
+    return _ENCODER.encode({"event": type(event).__name__, **to_plain(event)})
 
 
 def decode(entry: dict[str, Any]) -> Event:

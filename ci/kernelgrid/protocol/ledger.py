@@ -11,7 +11,7 @@ from kernelgrid.base.files import digest
 from kernelgrid.base.wording import join_distinct, shell_word
 from kernelgrid.model import repeats
 from kernelgrid.model.census import Census
-from kernelgrid.model.facts import Facts
+from kernelgrid.model.facts import NO_FACTS, Facts
 from kernelgrid.model.known_failures import KnownFailures
 from kernelgrid.model.results import Attempt, Record, Result, after_retry, worst
 from kernelgrid.model.running_case import with_case
@@ -40,6 +40,8 @@ def outcome(tries: Sequence[Finished]) -> Attempt:
     Only a retry mends a failure: a later round, or a rerun in the same process. Processes of one
     round ran side by side, so the worst of them stands.
     """
+    if len(tries) == 1:
+        return tries[0].attempt
     shared = [one.attempt for one in tries if one.is_shared and one.attempt.status.is_bad]
     if shared:
         return worst(shared)
@@ -183,11 +185,16 @@ class SuiteLedger:
         if not self.done and (self.repeats or not self.unfinished):
             cut_short = Result(Status.MISSING, f"not finished: {interruption}", run=run)
             results.setdefault(WHOLE_SUITE, cut_short)
-        return {test: self._with_definition(test, result) for test, result in results.items()}
+        return results
 
-    def _with_definition(self, test: str, result: Result) -> Result:
-        definition = self.definitions.get(row_name(test))
-        return replace(result, facts=definition | result.facts) if definition else result
+    def located_results(self, run: Run, interruption: str) -> dict[str, Result]:
+        """The same, each with what is known of its test's definition."""
+        results = self.results(run, interruption)
+        for test, result in results.items():
+            if definition := self.definitions.get(row_name(test)):
+                facts = definition if result.facts is NO_FACTS else definition | result.facts
+                results[test] = replace(result, facts=facts)
+        return results
 
     def _with_earlier_repeats(self, last: dict[str, Result], run: Run) -> dict[str, Result]:
         is_whole = bool(self.done and not self.stopped)
@@ -275,7 +282,7 @@ class RunLedger:
         )
         if not self.is_done:
             run = replace(run, state=State.INTERRUPTED, reason=interruption)
-        suites = {name: suite.results(run, interruption) for name, suite in self.suites.items()}
+        suites = {name: one.located_results(run, interruption) for name, one in self.suites.items()}
         return Record(run, suites)
 
     def _command(self) -> str:

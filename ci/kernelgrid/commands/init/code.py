@@ -102,5 +102,6 @@ def _module_parts(path: Path) -> tuple[str, ...]:
 
 def _named(source: str) -> Iterator[str]:
     """Yield the first part of each module's name that seems to be imported."""
+    yield from re.findall(r"""\b(?:importorskip|import_module)\(\s*["'](\w+)""", source)
     for line in import_lines(source):
-        yield from re.findall(r"^from (\w+)", line) or re.findall(r"(?:^import|,)\s*(\w+)", line)
+        yield from re.findall(r"^from (\w+)", line) or re.findall(r"(?:\bimport\b|,)\s*(\w+)", line)

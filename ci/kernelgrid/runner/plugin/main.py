@@ -31,7 +31,7 @@ from kernelgrid.runner.plugin.workers import Workers
 from kernelgrid.runner.spawn.installed_first import guard_imports
 from kernelgrid.runner.spawn.worker_launcher import WORKER_VARIABLE
 
-_NEVER = 1 << 30
+_WHILE_COLLECTING = 100_003  # objects between two collections; odd, so that no user picks it
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
@@ -71,14 +71,14 @@ def _parts(job: Job, parser: pytest.Parser) -> Iterator[object]:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection() -> Generator[None, object, object]:
-    """Tests are collected to be kept, so full passes of the garbage collector can wait."""
-    young, middle, usual = gc.get_threshold()
-    gc.set_threshold(young, middle, _NEVER)
+    """Tests are collected to be kept, so the garbage collector has little to find meanwhile."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_WHILE_COLLECTING, *usual[1:])
     try:
         return (yield)
     finally:
-        young, middle, old = gc.get_threshold()  # which the user's code may have set meanwhile
-        gc.set_threshold(young, middle, usual if old == _NEVER else old)
+        young, *older = gc.get_threshold()  # which the user's code may have set meanwhile
+        gc.set_threshold(usual[0] if young == _WHILE_COLLECTING else young, *older)
 
 
 class Options:

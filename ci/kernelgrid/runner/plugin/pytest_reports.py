@@ -20,6 +20,8 @@ Report = pytest.TestReport | pytest.CollectReport
 _TRUE_STATUS = "kernelgrid_status"
 _FACTS = "kernelgrid_facts"
 
+_PHASES = 3  # setup, call and teardown
+
 
 def remember_status(report: pytest.TestReport, status: Status) -> None:
     """Keep what a report means, before pytest is shown a milder outcome."""
@@ -45,6 +47,10 @@ def status_of(report: pytest.TestReport) -> Status:
     return Status.PASSED
 
 
+def _has_passed(report: pytest.TestReport) -> bool:
+    return report.passed and not hasattr(report, _TRUE_STATUS)
+
+
 def is_subtest(report: Report) -> bool:
     return hasattr(report, "context")
 
@@ -53,6 +59,8 @@ def combine(reports: Sequence[pytest.TestReport], output: str = "") -> Attempt:
     """One verdict from a test's setup, call, subtests and teardown."""
     own = [report for report in reports if not is_subtest(report)]
     seconds, facts = sum(report.duration for report in own), _facts_of(own)
+    if len(own) == len(reports) == _PHASES and all(map(_has_passed, own)):
+        return Attempt(Status.PASSED, "", "", output, seconds, facts)
     if failures := [report for report in reports if status_of(report).is_bad]:
         status = max(map(status_of, failures), key=lambda status: status.severity)
         message = "\n".join(map(failure_message, failures))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 import traceback
@@ -26,15 +27,24 @@ def definitions(items: Mapping[str, pytest.Item], root: Path) -> dict[str, Facts
 def _definition(item: pytest.Item, root: Path) -> Facts:
     notes = getattr(getattr(item, "function", None), "__dict__", {})
     if SITE_ATTRIBUTE in notes:
-        path, line = notes[SITE_ATTRIBUTE]
+        (path, line), folder = notes[SITE_ATTRIBUTE], root
     else:
-        path, index, _ = item.reportinfo()
+        (path, index, _), folder = item.location, item.config.rootpath
         line = index + 1 if isinstance(index, int) else 0
-    file = in_project(str(path), root)
-    if not file and Path(path) != item.path:  # a library has made or wrapped the function
-        file, line = in_project(str(item.path), root), 0
-    location = Location(printable(file or _as_imported(item.path, root)), line)
+    file, is_same = _file_to_show(folder, path, item.path, root)
+    location = Location(file, line if is_same else 0)
     return Facts(location=location, op=printable(notes.get(OP_ATTRIBUTE, "")))
+
+
+@functools.cache
+def _file_to_show(folder: Path, defined_in: str, collected: Path, root: Path) -> tuple[str, bool]:
+    """And whether that is the file that defines the test, as seen from `folder`."""
+    path = os.path.normpath(folder / defined_in)
+    if file := in_project(path, root):
+        return printable(file), True
+    # The file is outside the project, or a library has made or wrapped the function.
+    file = in_project(str(collected), root) or _as_imported(collected, root)
+    return printable(file), Path(path) == collected
 
 
 def _as_imported(path: Path, root: Path) -> str:
