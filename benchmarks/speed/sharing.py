@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.speed.measure import NOX, Cost, Project, Row, slower
 
 _MACHINES = Path(__file__).parents[2] / "tests/support/machines.py"
-_WORKERS, _TESTS, _SECONDS = 8, 240, 2
+_WORKERS, _TESTS, _SECONDS = 8, 120, 2
 _TEST_FILE = f"""\
 import subprocess, pytest, torch
 
