@@ -16,6 +16,7 @@ from pathlib import Path
 import junitparser
 
 from kernelgrid.storage.junit_writer import document, suite_names
+from support import warm
 
 REPOSITORY = Path(__file__).parents[2]
 RELEASED = REPOSITORY / "tests/released/1"
@@ -26,6 +27,7 @@ ONLY_XDIST = {
     "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     "PYTEST_PLUGINS": "xdist.plugin,xdist.looponfail",
 }
+PATIENCE = 600  # seconds for one command
 TRACEBACK = "Traceback (most recent call last)"
 
 
@@ -54,6 +56,13 @@ def has_own_traceback(output):
         if any(ours if is_uncaught else ours[-1:]):
             return True
     return False
+
+
+def _checked(output, code, expected):
+    assert code == expected, output
+    assert TRACEBACK not in output or code == 1, output
+    assert not has_own_traceback(output), output  # Python also exits with 1 when it crashes
+    return output
 
 
 class Scratch:
@@ -104,11 +113,8 @@ class Scratch:
     def call(self, *command, code, **variables):
         """Runs a command, checks its exit code, and returns what it printed."""
         process = self.start(*command, **variables)
-        output = process.communicate(timeout=600)[0]
-        assert process.returncode == code, output
-        assert TRACEBACK not in output or code == 1, output
-        assert not has_own_traceback(output), output  # Python also exits with 1 when it crashes
-        return output
+        output = process.communicate(timeout=PATIENCE)[0]
+        return _checked(output, process.returncode, code)
 
     def commit(self, folder="."):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
@@ -116,7 +122,12 @@ class Scratch:
             self.call("git", "-C", str(folder), *step, code=0)
 
     def kernelgrid(self, *arguments, code=0, **variables):
-        return self.call(*KERNELGRID, *arguments, code=code, **variables)
+        """As `call`, but without the wait for kernelgrid's imports."""
+        environ, log = self.environ | variables, self.folder / "printed"
+        if not warm.can_serve(environ):
+            return self.call(*KERNELGRID, *arguments, code=code, **variables)
+        ended_with = warm.kernelgrid(arguments, self.root, environ, log, PATIENCE)
+        return _checked(log.read_text(), ended_with, code)
 
     def run(self, *arguments, env="cpu", code=0, **variables):
         variables = variables if self.has_all_plugins else ONLY_XDIST | variables
