@@ -30,6 +30,7 @@ from kernelgrid.base.redact import Redactor
 from kernelgrid.config import project as config
 from kernelgrid.config.schema import Step
 from kernelgrid.environments.venv import Venv
+from kernelgrid.hardware.locks import machine_cores
 
 sessions.register("ci/matrix.toml")
 
@@ -90,11 +91,25 @@ def provide_programs(session: nox.Session) -> None:
 
 @nox.session(python=False, default=False)
 def tests(session: nox.Session) -> None:
-    """Run the project's own tests."""
-    provide_programs(session)
+    """Run the project's own tests, but for those of `integration`."""
+    # Whole files, so that each starts one browser; and in order, so that the quick tier is last.
+    run_pytest(session, "-m", "not integration", "--dist=loadfile", "--no-loadscope-reorder")
+
+
+@nox.session(python=False, default=False)
+def integration(session: nox.Session) -> None:
+    """Run the tests that mostly wait for other people's software: act, tox, Triton, builds."""
     session.env["ACT"] = provide_from_conda(session, "act", is_needed=False)
+    only_e2e = "--ignore=tests/fast"  # which every worker would take seconds to import
+    run_pytest(session, "-m", "integration", "--dist=worksteal", only_e2e)
+
+
+def run_pytest(session: nox.Session, *options: str) -> None:
+    provide_programs(session)
     pytest = f"{install_tools(session)}/pytest"
-    session.run(pytest, "-n", "auto", "--dist", "worksteal", *session.posargs)
+    workers = machine_cores() + 1  # one is usually waiting for a timeout
+    one_thread = {"OMP_NUM_THREADS": "1"}  # torch's threads spin while they wait for a core
+    session.run(pytest, "-n", str(workers), *options, *session.posargs, env=one_thread)
 
 
 @nox.session(python=False, default=False)

@@ -25,3 +25,4 @@ jobs:
       - name: Allow the network namespace in which the tests run act
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
+      - run: .venv/bin/nox -s integration -- -m 'integration and not integration(essential=True)'

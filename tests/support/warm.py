@@ -11,6 +11,7 @@ import importlib
 import os
 import pkgutil
 import runpy
+import signal
 import subprocess
 import sys
 from multiprocessing.connection import Connection, Pipe
@@ -29,14 +30,16 @@ def can_serve(environ):
 def kernelgrid(arguments, folder, environ, log, timeout):
     """Returns the exit code. What the command prints goes to the file `log`."""
     connection, _ = _server()
+    connection.send(([*map(str, arguments)], folder, environ, log))
+    pid, has_ended = connection.recv(), False
     try:
-        connection.send(([*map(str, arguments)], folder, environ, log))
-        assert connection.poll(timeout), f"no end after {timeout} s:\n{log.read_text()}"
-        return connection.recv()
-    except BaseException:
-        _server.cache_clear()  # or the next command would get this one's answer
-        connection.close()
-        raise
+        has_ended = connection.poll(timeout)
+    finally:
+        if not has_ended:
+            os.kill(pid, signal.SIGKILL)
+        code = connection.recv()
+    assert has_ended, f"no end after {timeout} s:\n{log.read_text()}"
+    return code
 
 
 @functools.cache
@@ -72,6 +75,7 @@ def _serve(connection):
         if not (child := os.fork()):
             connection.close()
             return request
+        connection.send(child)
         connection.send(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 
 

@@ -49,6 +49,7 @@ def test_from_a_wheel_in_an_empty_folder(empty, wheel):
     assert "Compatibility matrix" in empty.read("reports/index.html")
 
 
+@pytest.mark.integration
 def test_from_git_in_a_repository_with_tests(empty):
     origin = empty.folder / "origin"
     for name in ("ci", "refs", "suites"):
@@ -66,6 +67,7 @@ def test_from_git_in_a_repository_with_tests(empty):
     assert f"kernelgrid @ git+{origin.as_uri()}@" in empty.read("ci/kernelgrid.txt")
 
 
+@pytest.mark.integration(essential=True)
 def test_a_flat_setuptools_project_runs_and_is_told_how_to_stay_installable(empty):
     empty.write("pyproject.toml", PACKAGE.partition("[build-system]")[0])
     empty.write("theirs/__init__.py")
@@ -93,6 +95,7 @@ def test_nothing_is_overwritten(empty):
     assert "not the name of a module" in empty.kernelgrid("init", "--backend", "../x", code=2)
 
 
+@pytest.mark.integration(essential=True)
 def test_a_uv_project_is_tested_on_what_it_has_locked(empty):
     project = '[project]\nname = "theirs"\nversion = "1"\ndependencies = ["six>=1.15"]\n'
     empty.write("pyproject.toml", project + "[tool.uv]\npackage = false")
@@ -107,6 +110,7 @@ def test_a_uv_project_is_tested_on_what_it_has_locked(empty):
     assert empty.column()["versions"]["six"] == "1.16.0"
 
 
+@pytest.mark.integration(essential=True)
 def test_a_build_that_imports_a_dependency_and_tests_that_need_an_extra_or_hardware(empty):
     script = """
         import six

@@ -119,6 +119,7 @@ def test_this_repository_runs_the_workflow_that_init_writes(project):
     assert project.read(WORKFLOW) == (REPOSITORY / WORKFLOW).read_text()
 
 
+@pytest.mark.integration(essential=True)
 def test_a_schedule_and_then_pushes_that_go_well_and_badly(project):
     commit(project, "ci/matrix.toml", ON_THE_DEFAULT_BRANCH)
     github = GitHub(project)
@@ -180,6 +181,7 @@ def test_a_schedule_and_then_pushes_that_go_well_and_badly(project):
     }
 
 
+@pytest.mark.integration
 def test_pull_requests_are_judged_against_their_base(project):
     project.write(".gitignore", "reports\n.nox\n__pycache__")
     project.write("tests/test_b.py", TIMED.format(10))
@@ -235,6 +237,7 @@ def test_pull_requests_are_judged_against_their_base(project):
     assert "big is required, but its state is absent" in jobs["merge"].summary
 
 
+@pytest.mark.integration
 def test_an_environment_that_is_not_required_meets_its_deadline_and_fails_nothing(project):
     commit(project, "ci/matrix.toml", ON_PULL_REQUESTS)
     commit(project, "README.md", "words")

@@ -4,6 +4,8 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
+
 from support.scratch import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
@@ -25,6 +27,7 @@ def test_the_commands_page_has_every_option(project):
         assert set(re.findall(r"--\w+", usage)) == real - {"--config", "--verbose"}
 
 
+@pytest.mark.integration
 def test_tox(project, wheel):
     project.write("ci/kernelgrid.txt", f"kernelgrid @ {wheel.as_uri()}")
     project.kernelgrid("init")
@@ -59,6 +62,7 @@ def test_kernel_test_prints_what_its_page_shows(project):
     assert [line for line in shown.splitlines() if line not in output] == []
 
 
+@pytest.mark.integration(essential=True)
 def test_a_triton_project_gets_from_nothing_to_a_green_check(project, wheel):
     for name in ("my_kernels.py", "tests/test_add.py"):
         write_example(project, name)

@@ -1,8 +1,11 @@
 """The compile-only suite, with the real compiler."""
 
+import pytest
+
 from support.scratch import REPOSITORY
 
 
+@pytest.mark.integration
 def test_figures_are_recorded_and_the_shared_memory_limit_is_enforced(project):
     project.write("ci/matrix.toml", (REPOSITORY / "ci/matrix.toml").read_text())
     select = "--", "-k", "vae_attention and bfloat16"

@@ -57,7 +57,10 @@ def test_large():
 """
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize(
+    "version",
+    [pytest.param(v, marks=pytest.mark.integration(essential=v == VERSIONS[-1])) for v in VERSIONS],
+)
 def test_its_own_tests_pass(project, version):
     for path in (REPOSITORY / "tests/with_triton").glob("*.py"):
         project.write(f"tests/{path.name}", path.read_text())
@@ -68,6 +71,7 @@ def test_its_own_tests_pass(project, version):
     assert project.column("sim")["versions"]["triton"].startswith(version)
 
 
+@pytest.mark.integration(essential=True)
 def test_a_library_under_kernelgrid_and_under_plain_pytest(project):
     more = """
 pythonpath = ["."]

@@ -247,6 +247,7 @@ def test_a_store_past_aiters_lse_would_show(project, nox):
         ('install = ["nki>=0.3"]', "PyPI holds only placeholders"),
     ],
 )
+@pytest.mark.integration(essential=True)
 def test_pypis_namesakes_never_count_as_the_sdk(project, keys, said):
     project.configure(env=keys)
     project.kernelgrid("run", "cpu", code=3)

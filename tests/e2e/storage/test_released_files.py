@@ -106,6 +106,7 @@ def test_its_configuration_gives_the_same_verdicts(stored):
     assert stored.statuses(env="sdk-1.0") == before
 
 
+@pytest.mark.integration
 def test_the_workflow_that_its_init_wrote_runs(project, wheel):
     unpack(project, "init")
     project.write("ci/kernelgrid.txt", f"kernelgrid @ {wheel.as_uri()}")
