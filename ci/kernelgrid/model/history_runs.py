@@ -146,7 +146,7 @@ def _numbers_of(result: Result) -> Iterable[float]:
     """In the order of NUMBERS."""
     budget, timing = result.facts.figure(BUDGET), timing_of(result.facts)
     return (
-        result.seconds,
+        round(result.seconds, 4),  # as in the XML, from which the same run may be kept
         budget.value if budget else math.nan,
         timing.microseconds if timing else math.nan,
         timing.spread if timing and timing.spread is not None else math.nan,
