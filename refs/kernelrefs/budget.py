@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ SHORT_ROW = 32
 # the relative noise of a typical row for its average, and of a noisy row for its worst element.
 TYPICAL_ROW = 0.5  # quantiles of the rows' relative noise
 NOISY_ROW = 0.95
+_BLOCK_ELEMENTS = 1 << 16  # so few that each step finds its operands in the processor's cache
 _FLOAT64_NOISE = 2.0**-44  # of the inputs' size: below this, a reference is a computed zero
 
 
@@ -37,9 +39,9 @@ class Verdict:
     overall: float
     gain: float
 
-    @property
+    @functools.cached_property
     def shares(self) -> dict[str, float]:
-        worst = float(self.elements.max()) if self.elements.numel() else 0.0
+        worst = float(self.elements.amax()) if self.elements.numel() else 0.0
         return {"worst element": worst, "overall error": self.overall, "gain": self.gain}
 
     @property
@@ -66,8 +68,9 @@ def coarsest_unit(tensors: Iterable[Tensor]) -> float:
 def scale_of(inputs: Iterable[Tensor]) -> float:
     """Estimate the size of the largest input, from the first elements of each."""
     floats = (x for x in inputs if x.is_floating_point() or x.is_complex())
-    heads = (x.to_dense().flatten()[: 1 << 16].to(torch.complex128).abs() for x in floats)
-    return max((float(_rms(head.nan_to_num(0, 0, 0))) for head in heads), default=0)
+    heads = (x.to_dense().flatten()[: 1 << 16] for x in floats)
+    sizes = (x.cdouble().abs() if x.is_complex() else x.double() for x in heads)
+    return max((float(_rms(x.nan_to_num(0, 0, 0))) for x in sizes), default=0)
 
 
 @dataclass(frozen=True)
@@ -111,16 +114,18 @@ class Budget:
         self._factor = roundoff.factor
         self._rows = _rows(reference)
         self._spread = None if spread is None else _rows(spread.elements)
-        self._blocks = blocks(len(self._rows), 4 * self._rows.shape[1])
+        self._blocks = blocks(len(self._rows), self._rows.shape[1], _BLOCK_ELEMENTS)
 
         # Per row: the RMS of the reference and of the baseline's error, and their inner product.
         size, noise, bias = torch.zeros(3, len(self._rows), dtype=torch.float64)
+        baseline_rows = _rows(baseline)
         for block in self._blocks:
-            exact, _, error = self._compare(_rows(baseline)[block], block)
+            exact, error, _ = self._compare(baseline_rows[block], block)
             size[block] = _rms(exact)
             noise[block] = _rms(error)
             bias[block] = _dot(error, exact)
         self.baseline_noise = float(_rms(noise))
+        self._one_rounding = roundoff.unit * float(_rms(size))
         if self.baseline_noise > most_noise:
             noise, bias = (x * (most_noise / self.baseline_noise) for x in (noise, bias))
 
@@ -142,18 +147,23 @@ class Budget:
         systematic = self._unit * self._energy + abs(float(bias.sum()))
         self._gain_limit = systematic + GAIN_NOISE * self._factor * chance
 
+    @property
+    def baseline_roundings(self) -> float:
+        """The baseline's error, in unit roundoffs of the reference's RMS."""
+        return self.baseline_noise / self._one_rounding if self._one_rounding else math.inf
+
     def _row_noise(self, size: Tensor, noise: Tensor, floor: float, precision: float) -> Tensor:
         """Estimate each row's error in a correct kernel: typically, and at worst."""
         is_short = self._rows.shape[1] < SHORT_ROW  # too few elements to tell their noise
         if is_short:
             noise = _rms(noise).expand_as(size)
-        relative = (noise / size)[size > 0].sort().values.tolist() or [0.0]
+        relative = (noise / size)[size > 0]
         info = torch.finfo(self.dtype)
         noise = noise.clamp(min=max(floor, info.smallest_normal * info.eps))
         if self._spread is not None:
             spread = _rms(self._spread)
             noise = noise.maximum(spread.clamp(min=_rms(spread) if is_short else spread.median()))
-        shares = (relative[int(rank * len(relative))] for rank in (TYPICAL_ROW, NOISY_ROW))
+        shares = (_quantile(relative, rank) for rank in (TYPICAL_ROW, NOISY_ROW))
         return torch.stack(
             [noise.maximum(size * max(s, self._unit / 4, precision)) for s in shares]
         )
@@ -173,18 +183,19 @@ class Budget:
     def measure(self, output: Tensor) -> Verdict:
         """Work out how much of the budget `output` uses."""
         rows = _rows(output)
-        elements = torch.zeros(rows.shape, dtype=torch.float32)
+        elements = torch.empty(rows.shape, dtype=torch.float32)
         noise, bias = torch.zeros(2, len(rows), dtype=torch.float64)
         for block in self._blocks:
-            exact, is_fair, error = self._compare(rows[block], block)
+            exact, error, is_misplaced = self._compare(rows[block], block)
             peak = self._peak_noise[block, None]
             if self._spread is not None:
                 peak = peak.maximum(self._spread[block])
-            allowed = ELEMENT_NOISE * peak + ELEMENT_ROUNDINGS * self._unit * exact.abs()
-            allowed *= self._factor
-            elements[block] = (error.abs() / allowed).clamp(max=1e30).where(is_fair, math.inf)
             noise[block] = _rms(error)
             bias[block] = _dot(error, exact)
+            allowed = exact.abs().mul_(ELEMENT_ROUNDINGS * self._unit).add_(ELEMENT_NOISE * peak)
+            elements[block] = error.abs_().div_(allowed.mul_(self._factor)).clamp_(max=1e30)
+            if is_misplaced is not None:
+                elements[block].masked_fill_(is_misplaced, math.inf)
         overall = float(_rms((noise / self._noise)[self._counted]))
         gain = abs(float(bias.sum()))
         return Verdict(
@@ -193,23 +204,34 @@ class Budget:
             gain=gain / self._gain_limit if gain else 0.0,
         )
 
-    def _compare(self, actual: Tensor, block: slice) -> tuple[Tensor, Tensor, Tensor]:
+    def _compare(self, actual: Tensor, block: slice) -> tuple[Tensor, Tensor, Tensor | None]:
         """Compare a block of rows with the reference.
 
-        Returns the reference, a mask that is false where a NaN or Inf is misplaced, and the
-        error. The reference and the error are zero where they would not be finite.
+        Returns the reference, the error, and a mask of misplaced NaN and Inf, or None where all is
+        finite. The reference and the error are zero where they would not be finite.
         """
-        rounded = self._rows[block].to(self.dtype)
-        exact = self._rows[block].where(rounded.isfinite(), 0)
-        both_finite = rounded.isfinite() & actual.isfinite()
-        is_fair = both_finite | (actual == rounded) | (actual.isnan() & rounded.isnan())
-        smallest = torch.finfo(self.dtype).smallest_normal
-        both_subnormal = (actual.abs() < smallest) & (exact.abs() < smallest)  # hardware flushes
-        return exact, is_fair, (actual - exact).where(both_finite & ~both_subnormal, 0)
+        exact, got = self._rows[block].double(), actual.double()
+        error, sizes, info = got - exact, exact.abs(), torch.finfo(self.dtype)
+        if not error.numel():
+            return exact, error, None
+        # Masks are slow, so each is made only for a block that needs it.
+        is_misplaced = None
+        if not (float(sizes.amax()) <= info.max and math.isfinite(error.sum())):
+            rounded = exact.to(self.dtype).double()
+            both_finite = rounded.isfinite() & got.isfinite()
+            is_misplaced = ~(both_finite | (got == rounded) | (got.isnan() & rounded.isnan()))
+            exact, error = exact.where(rounded.isfinite(), 0), error.where(both_finite, 0)
+        if not float(sizes.amin()) >= info.smallest_normal:  # hardware flushes subnormals
+            error.masked_fill_(sizes.maximum(got.abs()) < info.smallest_normal, 0)
+        return exact, error, is_misplaced
 
 
 def _rows(x: Tensor) -> Tensor:
     return x.reshape(math.prod(x.shape[:-1]), x.shape[-1] if x.ndim else 1)
+
+
+def _quantile(x: Tensor, rank: float) -> float:
+    return float(x.kthvalue(int(rank * len(x)) + 1).values) if len(x) else 0.0
 
 
 def _dot(a: Tensor, b: Tensor) -> Tensor:

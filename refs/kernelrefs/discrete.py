@@ -5,8 +5,9 @@ Each must be exact, except where rounding could have tipped it. A rule returns w
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
@@ -24,45 +25,60 @@ def differs(a: Tensor, b: Tensor) -> Tensor:
     return (a != b) & ~(a.isnan() & b.isnan())
 
 
-def _rank(x: Tensor) -> Tensor:
-    """Number the values of a dtype in order, so that neighbours differ by one."""
+def _rank(x: Tensor, places: Tensor) -> Tensor:
+    """Number the values at these flat indices, so that neighbours in their dtype differ by one."""
     if not x.is_floating_point():
-        return x.long()
-    code = x.view(torch.uint8).long()
-    return torch.where(x.float().signbit(), -(code & 0x7F), code)
+        return x.flatten()[places].long()
+    bits = x.flatten().view(torch.uint8)[places]
+    code = bits.long()
+    return torch.where(bits.view(x.dtype).float().signbit(), -(code & 0x7F), code)
 
 
 def complain_of_steps(
-    output: Tensor, reference: Tensor, rounded: Sequence[Tensor], shaken: Sequence[Tensor]
+    output: Tensor, reference: Tensor, rounded: Iterable[Tensor], shaken: Iterable[Tensor]
 ) -> str:
     """Judge an output by what rounding does to the reference.
 
     `shaken` are results with several times a kernel's rounding: they show which elements are near
     a boundary. `rounded` are results with about a kernel's rounding: they show how many cross it.
+    A further result can only excuse more, so each is read only while something is unexplained.
     """
     changed = differs(output, reference)
     if reference.is_floating_point():  # as in the budget, two subnormals count as equal
         largest = output.float().abs().maximum(reference.float().abs())
         changed &= ~(largest < torch.finfo(reference.dtype).smallest_normal)
-    got, exact = _rank(output), _rank(reference)
-    lowest, highest, is_seen = exact, exact, torch.zeros_like(changed)
-    for other in map(_rank, (*rounded, *shaken)):
-        lowest, highest = lowest.minimum(other), highest.maximum(other)
-        is_seen |= got == other
-    is_excused = ((got - exact).abs() == 1) & (lowest <= got) & (got <= highest)
-    is_quantised = reference.dtype.itemsize == 1 and reference.dtype.is_signed
-    if not is_quantised:  # packed nibbles and indices jump further than one step
-        is_excused |= is_seen
-    if (wrong := changed & ~is_excused).any():
+    rounded, rounded_again = itertools.tee(rounded)
+    wrong = _unexplained(changed, output, reference, itertools.chain(shaken, rounded))
+    if wrong.any():
         headline = "differs where no tie or rounding explains it"
         return explain_mismatch(headline, output, reference, wrong)
 
-    usual = max(int(differs(other, reference).sum()) for other in rounded)
-    most = math.ceil(OVERALL_NOISE * usual + 4 * math.sqrt(usual + 1))
-    if changed.sum() > most:
-        headline = f"is rounded the other way too often (rounding explains up to {most} elements)"
-        return explain_mismatch(headline, output, reference, changed)
-    return ""
+    most, count = 0, int(changed.count_nonzero())
+    for other in rounded_again:
+        usual = int(differs(other, reference).count_nonzero())
+        most = max(most, math.ceil(OVERALL_NOISE * usual + 4 * math.sqrt(usual + 1)))
+        if count <= most:
+            return ""
+    headline = f"is rounded the other way too often (rounding explains up to {most} elements)"
+    return explain_mismatch(headline, output, reference, changed)
+
+
+def _unexplained(
+    changed: Tensor, output: Tensor, reference: Tensor, others: Iterable[Tensor]
+) -> Tensor:
+    """Mark the `changed` elements that none of the `others` has moved as far, in the same way."""
+    places = changed.flatten().nonzero()[:, 0]
+    is_quantised = reference.dtype.itemsize == 1 and reference.dtype.is_signed
+    for other in others:
+        got, exact, moved = (_rank(x, places) for x in (output, reference, other))
+        is_excused = ((got - exact).abs() == 1) & ((moved - exact).sign() == got - exact)
+        if not is_quantised:  # packed nibbles and indices jump further than one step
+            is_excused |= got == moved
+        places = places[~is_excused]
+        if not len(places):
+            break
+    wrong = torch.zeros(changed.numel(), dtype=torch.bool)
+    return wrong.index_fill_(0, places, True).reshape(changed.shape)
 
 
 @dataclass(frozen=True)

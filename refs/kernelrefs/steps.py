@@ -58,7 +58,7 @@ def softmax(scores: Tensor, sink: Tensor | None = None) -> tuple[Tensor, Tensor]
     return weights.to(scores.dtype), lse
 
 
-def blocks(length: int, elements_each: int) -> list[slice]:
-    """Cuts `length` items into runs that each fit in BLOCK_ELEMENTS."""
-    step = max(1, BLOCK_ELEMENTS // max(1, elements_each))
+def blocks(length: int, elements_each: int, most: int | None = None) -> list[slice]:
+    """Cut `length` items into runs of at most `most` elements, or else of BLOCK_ELEMENTS."""
+    step = max(1, (most or BLOCK_ELEMENTS) // max(1, elements_each))
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]

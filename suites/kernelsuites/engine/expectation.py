@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -70,6 +71,10 @@ def _as_tensor(leaf: Any, dtype: torch.dtype) -> Any:
     return leaf
 
 
+def _named_tensors(result: Any, dtype: torch.dtype) -> dict[str, Any]:
+    return {name: _as_tensor(leaf, dtype) for name, leaf in named_outputs(result).items()}
+
+
 def _as_real(x: Tensor) -> Tensor:
     """Put the real and the imaginary part of each element side by side."""
     return torch.view_as_real(torch.atleast_1d(x)).flatten(-2) if x.is_complex() else x
@@ -88,12 +93,12 @@ class Expectation:
         self._function = function
         self._call = call.map(lambda x: x.detach().cpu())
         self._declared = declared
-        self._wobbled: dict[tuple[float, float], list[_Run]] = {}
+        self._wobbled: dict[tuple[float, float], Iterator[_Run]] = {}
         dtypes = [x.dtype for x in self._call.tensors if is_rounded(x.dtype)]
         self._dtype = max(dtypes, key=lambda d: torch.finfo(d).eps, default=torch.float32).to_real()
 
         baseline = run_reference(function, self._call.map(Tensor.clone))
-        self._baseline = self._outputs(baseline, self._dtype)
+        self._baseline = _named_tensors(baseline, self._dtype)
         try:
             result, self._selections = run_in_float64(function, self._call.map(widened_copy))
         except Exception as error:
@@ -101,13 +106,9 @@ class Expectation:
                 f"the reference raised in float64, though not in its inputs' dtypes: {error!r}. "
                 "Write it with ops that take any floating-point dtype."
             ) from error
-        self._exact = self._outputs(result, torch.float64)
+        self._exact = _named_tensors(result, torch.float64)
         self._tensors = {name: x for name, x in self._baseline.items() if isinstance(x, Tensor)}
         self._check_reference()
-
-    @staticmethod
-    def _outputs(result: Any, dtype: torch.dtype) -> dict[str, Any]:
-        return {name: _as_tensor(leaf, dtype) for name, leaf in named_outputs(result).items()}
 
     def _check_reference(self) -> None:
         __tracebackhide__ = True
@@ -192,8 +193,8 @@ class Expectation:
                 if selection.gave(exact):
                     noise = self._noise_of_scores(place, unit)
                     return selection.complain(output, exact, baseline, noise)
-        rounded = [baseline, *self._wobbled_outputs(name, unit)]
-        shaken = list(self._wobbled_outputs(name, unit, _SHAKE))
+        rounded = itertools.chain([baseline], self._wobbled_outputs(name, unit))
+        shaken = self._wobbled_outputs(name, unit, _SHAKE)
         return discrete.complain_of_steps(output, exact, rounded, shaken)
 
     def _noise_of_scores(self, place: int, unit: float) -> Tensor:
@@ -211,7 +212,8 @@ class Expectation:
             if getattr(outputs.get(name), "shape", None) == self._exact[name].shape:
                 yield outputs[name]
 
-    def _wobbled_runs(self, unit: float, gain: float = 1) -> list[_Run]:
+    def _wobbled_runs(self, unit: float, gain: float = 1) -> Iterator[_Run]:
+        """Each run is made when it is first read, and then kept."""
         if (unit, gain) not in self._wobbled:
             is_small = sum(x.numel() for x in self._call.tensors) <= _SMALL_CALL
             has_few = any(x.numel() <= _FEW_OUTPUTS for x in self._tensors.values())
@@ -219,8 +221,9 @@ class Expectation:
             runs = wobbled_results(
                 self._function, self._call, unit, self._declared, pairs=pairs, gain=gain
             )
-            self._wobbled[unit, gain] = [(self._outputs(r, torch.float64), s) for r, s in runs]
-        return self._wobbled[unit, gain]
+            self._wobbled[unit, gain] = ((_named_tensors(r, torch.float64), s) for r, s in runs)
+        self._wobbled[unit, gain], from_the_first = itertools.tee(self._wobbled[unit, gain])
+        return from_the_first
 
 
 def run_reference(function: Callable[..., Any], call: Call) -> Any:

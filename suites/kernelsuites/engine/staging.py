@@ -138,5 +138,17 @@ def same_bits(a: Tensor, b: Tensor) -> bool:
         return False
     if a.is_complex():
         a, b = (torch.view_as_real(x.resolve_conj()) for x in (a, b))
-    bits = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[a.element_size()]
-    return torch.equal(a.to_dense().resolve_neg().view(bits), b.to_dense().resolve_neg().view(bits))
+    return torch.equal(*_as_words(a.to_dense().resolve_neg(), b.to_dense().resolve_neg()))
+
+
+def _as_words(*tensors: Tensor) -> list[Tensor]:
+    """View the bits as integers. `torch.equal` takes as long for a narrow one as for a wide one."""
+    size = tensors[0].element_size()
+    if all(x.is_contiguous() and x.numel() > 8 and _fills_words(x) for x in tensors):
+        return [x.view(-1).view(torch.int64) for x in tensors]
+    bits = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[size]
+    return [x.view(bits) for x in tensors]
+
+
+def _fills_words(x: Tensor) -> bool:
+    return x.nbytes % 8 == 0 and x.storage_offset() * x.element_size() % 8 == 0

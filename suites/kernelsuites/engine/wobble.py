@@ -97,7 +97,7 @@ class _Wobble(TorchDispatchMode):
         if not is_rounded(x.dtype) or x.layout != torch.strided:
             return wide
         unit = max(self._declared, min(self._unit, unit_roundoff(x.dtype)))
-        return wide * (1 + unit * self._errors(x))
+        return wide * self._errors(x).mul_(unit).add_(1)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -124,11 +124,11 @@ class _Wobble(TorchDispatchMode):
         unit = self._float32_error(terms)
         if _is_backward():
             unit = max(unit, self._backward_unit)
-        step = x.abs() * unit
+        step = x.abs().mul_(unit)
         if _is_backward() and self._unit == unit_roundoff(torch.float16):
             step = step.clamp(min=_FLOAT16_SUBNORMAL / 2)
         is_exact = x == (x.float() if self._unit >= FINEST_UNIT else x.round())  # such as a count
-        x.add_((step * self._errors(x)).masked_fill(is_exact | ~x.isfinite(), 0))
+        x.add_(step.mul_(self._errors(x)).nan_to_num_(0, 0, 0).masked_fill_(is_exact, 0))
 
     @property
     def _backward_unit(self) -> float:
@@ -155,7 +155,7 @@ class _Wobble(TorchDispatchMode):
 
     def _errors(self, like: Tensor) -> Tensor:
         uniform = torch.rand(like.shape, generator=self._generator, dtype=torch.float64)
-        return (2 * uniform - 1) * self._gain
+        return uniform.mul_(2).sub_(1).mul_(self._gain)
 
 
 def rms(x: Tensor) -> float:
