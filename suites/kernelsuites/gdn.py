@@ -16,7 +16,7 @@ from kernelsuites.engine.calls import Call
 from kernelsuites.engine.cases import LAYOUTS, Case, Draw, Op, guarded, layouts_and_state
 from kernelsuites.engine.harness import conformance, on_cases_of
 from kernelsuites.engine.harness import pytest_generate_tests as pytest_generate_tests
-from kernelsuites.engine.trial import Trial
+from kernelsuites.engine.reuse import trial_of
 
 
 def sequence(
@@ -149,4 +149,4 @@ def test_gdn_chained(case: Case, dtype: torch.dtype) -> None:
         states, h_final = prepare(k, v, sums, a_sol, h_initial)
         return forward(q, k, v, a_sol, sums, states).to(q.device), h_final.to(q.device)
 
-    Trial(GATED_DELTA_RULE, case, dtype).check(backends.composed(chained, stages))
+    trial_of(GATED_DELTA_RULE, case, dtype).check(backends.composed(chained, stages))

@@ -15,8 +15,8 @@ from kernelgrid.model.locations import describe_test
 from kernelsuites import backends
 from kernelsuites.engine import timing
 from kernelsuites.engine.cases import TIERS, Case, Op, dtype_name
+from kernelsuites.engine.reuse import trial_of
 from kernelsuites.engine.suite_checks import CHECKS
-from kernelsuites.engine.trial import Trial
 
 Test = TypeVar("Test", bound=Callable[..., None])
 
@@ -56,7 +56,7 @@ def conformance(op: Op) -> Callable[[Case, torch.dtype], None]:
     def test(case: Case, dtype: torch.dtype) -> None:
         __tracebackhide__ = True
         kernel = backends.kernel(op.name, dtype, op.overwritable)
-        trial = Trial(op, case, dtype).suited_to(kernel)
+        trial = trial_of(op, case, dtype).suited_to(kernel)
         CHECKS[case.check](trial, kernel)
         if case.timed and tier() == "perf" and not is_simulated():
             call = trial.calls[0]

@@ -30,6 +30,8 @@ _MOST_DRAWS = 16
 _LARGE_INPUT = 1 << 16  # elements; from here on, one draw is taken to be enough
 _REPEATS = 3
 
+Results = dict[str, tuple[Tensor, Tensor]]
+
 
 class Trial:
     """The inputs of one case of an op, and the checks on what a kernel makes of them."""
@@ -148,7 +150,7 @@ class Trial:
 
     def _judge_each(self, draws: Sequence[dict[str, Any]], kernel: Kernel) -> Judgement:
         __tracebackhide__ = True
-        budgets = self._budgets_at(kernel.precision, kernel.budget_factor)
+        budgets = self._budgets_for(kernel)
         findings = {}
         for name in self.op.outputs:
             outputs = [outputs[name] for outputs in draws]
@@ -194,28 +196,32 @@ class Trial:
         rows = _pool([keyless.rows(call) for call in self.calls])
         return output.index_put((rows,), reference[rows].to(output.dtype))
 
-    def _budgets_at(self, precision: float, factor: float) -> dict[str, Budget]:
-        """Make the budget of each output that is computed and rounded.
+    @functools.cached_property
+    def results(self) -> Results:
+        """The reference and the baseline of each output that is computed and rounded."""
+        plain = [] if self.op.updates else self._baselines()
+        first = plain[0] if plain else {}
+        names = [name for name, x in first.items() if x is not None and is_rounded(x.dtype)]
+        if not names:
+            return {}
+        exact = [self.named(call.map(widened_copy).to(self.op.reference)) for call in self.calls]
+        return {
+            name: (_pool([each[name] for each in exact]), _pool([each[name] for each in plain]))
+            for name in names
+        }
 
-        Our own baselines are sound, and need no second opinion.
-        """
-        if (precision, factor) not in self._budgets:
-            reference, inputs = self.op.reference, self.calls[0].tensors
-            exact = [self.named(call.map(widened_copy).to(reference)) for call in self.calls]
-            plain = self._baselines()
-            budgets = {}
-            for name in self.op.outputs:
-                first = plain[0][name]
-                if self.op.updates or first is None or not is_rounded(first.dtype):
-                    continue
-                baseline = _pool([outputs[name] for outputs in plain])
+    def _budgets_for(self, kernel: Kernel) -> dict[str, Budget]:
+        """Our own baselines are sound, and need no second opinion."""
+        allowances = (kernel.precision, kernel.budget_factor)
+        if allowances not in self._budgets:
+            inputs, budgets = self.calls[0].tensors, {}
+            for name, (exact, baseline) in self.results.items():
                 unit = coarsest_unit([*inputs, baseline])
-                roundoff = Roundoff(unit, scale_of(inputs), precision, factor)
-                truth = _pool([outputs[name] for outputs in exact])
-                budgets[name] = Budget(truth, baseline, roundoff, is_sound=True)
+                roundoff = Roundoff(unit, scale_of(inputs), *allowances)
+                budgets[name] = Budget(exact, baseline, roundoff, is_sound=True)
                 budgets[name].refuse_if_zeros_pass()
-            self._budgets[precision, factor] = budgets
-        return self._budgets[precision, factor]
+            self._budgets[allowances] = budgets
+        return self._budgets[allowances]
 
 
 def require_layout(kernel: Kernel, layout: str) -> None:
