@@ -11,6 +11,15 @@ _OUTSIDE_PREFIXES = ("KERNELGRID_", "NOX", "PYTEST_", "NEURON_", "GITHUB_")
 _OUTSIDE_SUFFIXES = ("_VISIBLE_DEVICES", "_NUM_THREADS")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def reference_cache(tmp_path_factory):
+    """Keeps the tests out of the user's own cache. Returns the variable that does so."""
+    name, folder = "KERNELGRID_REFERENCE_CACHE", str(tmp_path_factory.mktemp("references"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(name, folder)
+        yield {name: folder}
+
+
 @pytest.fixture(scope="session")
 def wheel(tmp_path_factory):
     """kernelgrid, as a user would get it."""
@@ -21,7 +30,7 @@ def wheel(tmp_path_factory):
 
 
 @pytest.fixture
-def project(tmp_path):
+def project(tmp_path, reference_cache):
     """An empty project. No process that it starts may outlive the test."""
     # Late, since pytest also loads this file for the suites, in environments without dev tools.
     from support.scratch import Scratch
@@ -33,7 +42,7 @@ def project(tmp_path):
         and not name.startswith(_OUTSIDE_PREFIXES)
         and not name.endswith(_OUTSIDE_SUFFIXES)
     }
-    scratch = Scratch(tmp_path, environ)
+    scratch = Scratch(tmp_path, environ | reference_cache)
     yield scratch
     assert scratch.end_leftovers() == []
 

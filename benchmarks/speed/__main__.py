@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import gdn, growth, history, merging, running, sharing, starting
+from benchmarks.speed import gdn, growth, history, merging, running, sharing, starting, waiting
 from benchmarks.speed.measure import Project
 
 BENCHMARKS = {
@@ -19,6 +19,7 @@ BENCHMARKS = {
     "start": starting.start_up,
     "merge": merging.million,
     "history": history.kept_runs,
+    "waiting": waiting.second_environment,
     "gdn": gdn.reference,
     "growth": growth.growth,
 }
