@@ -15,12 +15,14 @@ from kernelgrid.matrix.points import headline_of
 from kernelgrid.matrix.remarks import Remark
 from kernelgrid.matrix.requirements import unmet_requirements
 from kernelgrid.matrix.turns import Turn, along_versions, axis_hint
-from kernelgrid.model.facts import NAMED_SCALES
+from kernelgrid.model.facts import NAMED_SCALES, TRITON_LAUNCHES
 from kernelgrid.model.history import History
 from kernelgrid.model.test_ids import full_name
 from kernelgrid.model.weakness import Fault, faults_passed, join_faults
 
 _EnvsByFaults = dict[tuple[Fault, ...], list[str]]
+# The built-in suites or the Triton plugin give these to nearly every result, so no line lists them.
+_ROUTINE_FIGURES = {*NAMED_SCALES, TRITON_LAUNCHES} - {"microseconds"}
 
 
 @dataclass(frozen=True)
@@ -130,12 +132,7 @@ def _weak_line(name: str, envs: _EnvsByFaults) -> str:
 
 
 def _figure_line(finding: Finding) -> str:
-    # The built-in suites give the other named figures to nearly every result.
-    figures = [
-        str(figure)
-        for figure in finding.result.facts.figures
-        if figure.name == "microseconds" or figure.name not in NAMED_SCALES
-    ]
+    figures = [str(one) for one in finding.result.facts.figures if one.name not in _ROUTINE_FIGURES]
     if not figures:
         return ""
     line = f"{finding.column.name} {finding.name}: {', '.join(figures)}"

@@ -12,6 +12,7 @@ from kernelgrid.model.words import Evidence, Proof, Word
 
 BUDGET = "budget_used"
 ERROR_MAP = "error_map"  # digits, but a picture
+TRITON_LAUNCHES = "triton_launches"  # of each test under kernelsuites.triton_cpu
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 

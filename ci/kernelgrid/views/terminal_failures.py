@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -21,6 +22,8 @@ _MOST_IN_FULL = 3  # up to this many causes come with traceback and output
 _MOST_CAUSES = 50
 _MOST_APART, _EXAMPLES = 10, 3  # a cause with more than 10 cases names only a few
 _MOST_LINES = 8  # of a message
+# pytest ends each failure of `kernel_test` with this, and the hidden frames are only ours.
+_NO_FRAMES = re.compile(r"\n+All traceback entries are hidden\..*")
 
 
 def show_failures(report: Report) -> None:
@@ -67,7 +70,7 @@ def _likewise(finding: Finding, first: Finding) -> str:
 def _story(result: Result) -> str:
     first_line = result.message.partition("\n")[0]
     message = "" if first_line in result.details else result.message
-    parts = dict.fromkeys([message, result.details, result.output.rstrip()])
+    parts = dict.fromkeys([message, _NO_FRAMES.sub("", result.details), result.output.rstrip()])
     # The user's own package may be installed too. Its source is where the failure was found.
     folders = PurePath(result.location.file).parts[:2] if result.location else ()
 

@@ -7,10 +7,9 @@ from collections.abc import Generator
 import pytest
 
 from kernelgrid import Unsupported
-from kernelgrid.model.facts import notebook
+from kernelgrid.model.facts import TRITON_LAUNCHES, notebook
 from kernelsuites.triton_cpu import settings
 
-_LAUNCHES = "triton_launches"
 _MOST_NAMED = 5
 
 
@@ -37,10 +36,14 @@ class Watcher:
                 raise
             raise pytest.skip.Exception(str(why), _use_item_location=True) from None
         finally:
-            item.user_properties.append((_LAUNCHES, Watcher.launches - self._at_setup))
+            item.user_properties.append((TRITON_LAUNCHES, Watcher.launches - self._at_setup))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if report.when == "call" and report.passed and (_LAUNCHES, 0) in report.user_properties:
+        if (
+            report.when == "call"
+            and report.passed
+            and (TRITON_LAUNCHES, 0) in report.user_properties
+        ):
             self._idle.append(report.nodeid)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:

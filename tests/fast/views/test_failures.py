@@ -11,7 +11,7 @@ from kernelgrid.storage import junit_writer, matrix_json
 from kernelgrid.storage.gather import gather
 from kernelgrid.views import github, markdown
 from kernelgrid.views.rows import rows_of
-from support.records import column, matrix, result
+from support.records import column, matrix, passed, result
 
 
 def failing(*tests):
@@ -109,3 +109,8 @@ def test_googletests_failures_are_causes_of_their_own_each_annotated_at_its_line
     github.summarise(report, tmp_path)
     for line, annotation in zip(reasons, capsys.readouterr().out.splitlines(), strict=True):
         assert f",file=gemm_test.cu,line={line}::" in annotation
+
+
+def test_only_figures_that_few_results_have_are_listed():
+    tests = {"a": passed(triton_launches=22, budget_used=0.1), "b": passed(latency=3)}
+    assert Report(matrix(column("cpu", tests))).figure_lines == ["cpu unit::b: latency 3"]
