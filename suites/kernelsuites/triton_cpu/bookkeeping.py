@@ -14,7 +14,7 @@ import triton.language as tl
 from triton.language.semantic import TritonSemantic
 from triton.runtime import interpreter
 
-_MOST_SHAPES = 4096
+MOST_REMEMBERED = 4096
 
 _stock_numpy_dtype = interpreter._get_np_dtype
 _stock_block_init = tl.block_type.__init__
@@ -68,7 +68,7 @@ def _init_block(block: tl.block_type, element_ty: tl.dtype, shape: Any) -> None:
         _stock_block_init(block, element_ty, shape)
 
 
-@functools.lru_cache(_MOST_SHAPES)
+@functools.lru_cache(MOST_REMEMBERED)
 def _block_attributes(element_name: str, sizes: tuple[int, ...]) -> dict[str, Any]:
     block = object.__new__(tl.block_type)
     _stock_block_init(block, element_name, list(sizes))  # which only prints the element's type
@@ -80,7 +80,7 @@ def _init_tensor(x: tl.tensor, handle: object, type: tl.dtype) -> None:
     x.shape, x.numel = _shape_and_count(type.sizes)
 
 
-@functools.lru_cache(_MOST_SHAPES)
+@functools.lru_cache(MOST_REMEMBERED)
 def _shape_and_count(sizes: tuple[int, ...]) -> tuple[tl.tuple, tl.constexpr]:
     x = object.__new__(tl.tensor)
     _stock_tensor_init(x, None, block_of(tl.int1, sizes))

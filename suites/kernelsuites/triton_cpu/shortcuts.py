@@ -16,7 +16,7 @@ import pytest
 import triton.language as tl
 from triton.runtime.interpreter import TensorHandle, interpreter_builder
 
-from kernelsuites.triton_cpu.bookkeeping import block_of, numpy_dtype
+from kernelsuites.triton_cpu.bookkeeping import MOST_REMEMBERED, block_of, numpy_dtype
 
 Sizes = tuple[int, ...]
 Shortcut = Callable[[Any, Any], "tl.tensor | None"]
@@ -123,8 +123,13 @@ def _with_new_axes(x: tl.tensor, index: Any) -> tl.tensor | None:
 
 
 def _constant(value: Any) -> tl.tensor | None:
-    """Make a scalar of a number that fits 32 bits. Triton has further rules for the others."""
     number = value.value if type(value) is tl.constexpr else value
+    return _scalar(number) if type(number) in (int, float) else None
+
+
+@functools.lru_cache(MOST_REMEMBERED, typed=True)
+def _scalar(number: float) -> tl.tensor | None:
+    """Make a scalar of a number that fits 32 bits. Triton has further rules for the others."""
     if type(number) is int and -(2**31) <= number < 2**31:
         return tl.tensor(interpreter_builder.get_int32(number), tl.int32)
     if type(number) is float and 1e-37 < abs(number) < 1e38:
@@ -132,7 +137,7 @@ def _constant(value: Any) -> tl.tensor | None:
     return None
 
 
-@functools.lru_cache(4096)
+@functools.lru_cache(MOST_REMEMBERED)
 def _broadcast(a: Sizes, b: Sizes) -> Sizes | None:
     try:
         return np.broadcast_shapes(a, b)
