@@ -7,7 +7,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import gdn, growth, history, merging, running, sharing, starting, waiting
+from benchmarks.speed import (
+    gdn,
+    growth,
+    history,
+    interpreter,
+    merging,
+    running,
+    sharing,
+    starting,
+    waiting,
+)
 from benchmarks.speed.measure import Project
 
 BENCHMARKS = {
@@ -20,6 +30,7 @@ BENCHMARKS = {
     "merge": merging.million,
     "history": history.kept_runs,
     "waiting": waiting.second_environment,
+    "interpreter": interpreter.kernels,
     "gdn": gdn.reference,
     "growth": growth.growth,
 }
