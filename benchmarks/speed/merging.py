@@ -9,7 +9,7 @@ from benchmarks.speed.measure import KERNELGRID, TOOLS, Cost, Project, Row, fast
 
 
 def write_results(project: Project, *, envs: int, files: int, each: int) -> None:
-    """As pytest writes them: functions of 50 cases, of which 1% fail and 2% are skipped."""
+    """As pytest writes them: functions of 50 cases, of which 4% fail and 2% are skipped."""
     draw = random.Random(0)
     for env in range(envs):
         for file in range(files):
@@ -24,11 +24,11 @@ def _case(number: int, draw: random.Random) -> str:
         f'name="test_operation_{number // 50}[shape-{number % 50}x4096-causal-bfloat16]" '
         f'time="{draw.expovariate(5):.3f}"'
     )
-    if (luck := draw.random()) < 0.01:
+    if (luck := draw.random()) < 0.04:
         message = f"assert {draw.random():.6f} &lt; 0.05"
         traceback = "a line of the traceback " * 12
         return f'{head}><failure message="{message}">{traceback}</failure></testcase>'
-    return f'{head}><skipped message="needs sm90"/></testcase>' if luck < 0.03 else f"{head}/>"
+    return f'{head}><skipped message="needs sm90"/></testcase>' if luck < 0.06 else f"{head}/>"
 
 
 def report(project: Project) -> Cost:

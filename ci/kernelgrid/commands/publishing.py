@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from kernelgrid.base.files import locked, write_all
+from kernelgrid.base.second_core import made_meanwhile
 from kernelgrid.commands.history_option import update_history
 from kernelgrid.config.project import Project
+from kernelgrid.matrix.matrix import Matrix
 from kernelgrid.matrix.report import Report
 from kernelgrid.storage import junit_writer, matrix_json
 from kernelgrid.storage.gather import gather
 from kernelgrid.storage.own_files import is_ours, place_for, place_for_merged_xml
 from kernelgrid.views import badge, github, html, markdown, terminal
 from kernelgrid.views.console import show
+
+_WORTH_A_PROCESS = 5_000  # results
 
 
 def publish_run(project: Project, run: str) -> None:
@@ -25,20 +31,21 @@ def publish_run(project: Project, run: str) -> None:
 
 
 def publish(report: Report, out: Path) -> None:
-    with github.commands_off():
-        terminal.show_report(report)
     matrix = report.matrix
-    badges = {out / "badges" / name: svg for name, svg in badge.render(matrix).items()}
-    views = {
-        out / "matrix.json": matrix_json.dumps(matrix),
-        out / "matrix.md": markdown.render(report),
-        out / "index.html": html.render(report),
-        **badges,
-    }
-    places = {wanted: place_for(wanted) for wanted in views}
-    xml = place_for_merged_xml(out)
-    files = {places[wanted]: text for wanted, text in views.items()}
-    write_all({**files, xml: junit_writer.merged(matrix.columns.values())})
+    with _merged_xml(matrix, out) as merged:
+        with github.commands_off():
+            terminal.show_report(report)
+        badges = {out / "badges" / name: svg for name, svg in badge.render(matrix).items()}
+        views = {
+            out / "matrix.json": matrix_json.pieces(matrix),
+            out / "matrix.md": markdown.render(report),
+            out / "index.html": html.render(report),
+            **badges,
+        }
+        places = {wanted: place_for(wanted) for wanted in views}
+        xml = place_for_merged_xml(out)
+        files = {places[wanted]: text for wanted, text in views.items()}
+        write_all({**files, xml: merged})
     # The badge of a column that has gone would stay green for ever.
     for path in filter(is_ours, set(out.glob("badges/*.svg")).difference(files)):
         path.unlink(missing_ok=True)
@@ -47,3 +54,11 @@ def publish(report: Report, out: Path) -> None:
         if place != wanted:
             show(f"{wanted.name} is another tool's, so ours is {place}", wrap=False)
     show(f"Report: {places[out / 'index.html']}", wrap=False)
+
+
+def _merged_xml(matrix: Matrix, out: Path) -> AbstractContextManager[Iterable[str]]:
+    """It takes about as long as all the other views together."""
+    columns = matrix.columns.values()
+    text = junit_writer.merged(columns)
+    count = sum(len(results) for column in columns for results in column.suites.values())
+    return made_meanwhile(text, out) if count >= _WORTH_A_PROCESS else nullcontext(text)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from kernelgrid.base.text import clip, printable
+from kernelgrid.junit.bare_passes import BarePasses
 from kernelgrid.junit.case import outcome_of, output_of, verdict_of
+from kernelgrid.junit.locations import first_line
 from kernelgrid.junit.messages import message_of
 from kernelgrid.junit.numbers import count, decimal_mark
 from kernelgrid.junit.tries import result_of
@@ -33,7 +36,12 @@ def results_of(suite: Element, run: Run, *, is_pytest: bool) -> dict[str, Result
             cases[id_of(case, stand_in)].append(case)
     faults = [*map(_nameless_fault, cases.pop("", ())), *filter(None, map(_own_fault, parts))]
     mark = decimal_mark(element.get("time", "") for element in suite.iter())
-    results = {test: result_of(own, run, mark, is_pytest=is_pytest) for test, own in cases.items()}
+    bare = BarePasses(run, mark, first_line(is_pytest=is_pytest))
+    results = {
+        test: (len(own) == 1 and bare.result_of(own[0]))
+        or result_of(own, run, mark, is_pytest=is_pytest)
+        for test, own in cases.items()
+    }
     if faults:
         stories = dict.fromkeys(fault.details or fault.message for fault in faults)
         details = clip("\n\n".join(stories)) if len(faults) > 1 else faults[0].details
@@ -57,7 +65,8 @@ def name_of(suite: Element) -> str:
 def id_of(case: Element, stand_in: str = "") -> str:
     """A test's id; empty if it has no name. `stand_in` serves for a missing class."""
     classname, name = case.get("classname") or stand_in, case.get("name", "")
-    return printable(f"{classname}::{name}" if name and classname not in ("", name) else name)
+    test = f"{classname}::{name}" if name and classname not in ("", name) else name
+    return sys.intern(printable(test))  # one text serves every column
 
 
 def _cases(suite: Element) -> Iterator[Element]:

@@ -38,7 +38,12 @@ def of_foreign(case: Element, outcome: Attempt, *, is_pytest: bool) -> Location 
     """Where it failed, if that can be found; or else where it is defined."""
     if outcome.status.is_bad and (failed := _where_it_failed(case, outcome)):
         return failed
-    return stated(case, 0 if is_pytest else 1)
+    return stated(case, first_line(is_pytest=is_pytest))
+
+
+def first_line(*, is_pytest: bool) -> int:
+    """The number that a tool gives a file's first line."""
+    return 0 if is_pytest else 1
 
 
 def _where_it_failed(case: Element, outcome: Attempt) -> Location | None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from kernelgrid.base.text import printable
+from kernelgrid.junit.bare_passes import BarePasses
 from kernelgrid.junit.case import outcome_of, verdict_of
 from kernelgrid.junit.locations import stated
 from kernelgrid.junit.parse import NotJUnit
@@ -31,14 +33,19 @@ def _records(element: Element, properties: Mapping[str, str]) -> list[Record]:
     by_id = {run.id: run for run in reversed(runs)}
     results: dict[str, dict[str, Result]] = {last_run.id: {}}  # by the run's id
     tests: list[str] = []
+    bare = BarePasses(last_run)
     for case in element.findall("testcase") if heading.suite != STATE_SUITE else ():
+        test = sys.intern(printable(case.get("name", "")))  # one text serves every column
+        if heading.suite != SHARDS_SUITE and (result := bare.result_of(case)):
+            tests.append(test)
+            results[last_run.id][test] = result
+            continue
         outcome = _outcome(case)
         run_id = outcome.facts.properties.get(f"{PREFIX}run", last_run.id)
         if run_id not in by_id:
             by_id[run_id] = unrecorded_run(run_id, last_run)
             runs.append(by_id[run_id])
         if not _is_derived(heading.suite, outcome, properties):
-            test = printable(case.get("name", ""))
             tests.append(test)
             results.setdefault(run_id, {})[test] = decode_result(
                 outcome, by_id[run_id], stated(case)

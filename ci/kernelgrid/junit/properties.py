@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -10,6 +9,7 @@ from typing import Any
 
 from kernelgrid.base.errors import UsageError
 from kernelgrid.base.plain_data import from_plain, to_plain
+from kernelgrid.junit.bare_passes import only_at
 from kernelgrid.junit.parse import NotJUnit
 from kernelgrid.model.census import Census
 from kernelgrid.model.facts import NO_FACTS, Facts, Scale
@@ -125,6 +125,10 @@ def _of_each_shard(run: Run, ids: Mapping[str, str]) -> list[Run]:
 
 def encode_result(result: Result, last_run: Run, *, has_element: bool) -> dict[str, str]:
     """`has_element` says that a <failure> or the like holds the status and the message."""
+    facts = result.facts
+    has_facts = facts.scales or facts.evidence or facts.proof or facts.kernels or facts.op
+    if result.is_plain_pass and not has_facts and result.run.id == last_run.id:
+        return {}
     properties = {
         name: text for name, text in result.facts.properties.items() if not name.startswith(PREFIX)
     }
@@ -176,7 +180,7 @@ def decode_result(outcome: Attempt, run: Run, location: Location | None = None) 
             kernels=tuple(map(str, json.loads(ours.get("kernels", "[]")))),
         )
     if location and facts is NO_FACTS and "op" not in ours:
-        facts = _only_at(location)
+        facts = only_at(location)
     elif location or "op" in ours:
         facts = replace(facts, location=location, op=ours.get("op", ""))
     is_flaky = outcome.status is Status.PASSED and ours.get("status") == Status.FLAKY
@@ -192,12 +196,6 @@ def decode_result(outcome: Attempt, run: Run, location: Location | None = None) 
         Status(listed) if listed else None,
         is_quarantined="quarantined" in ours,
     )
-
-
-@functools.lru_cache(maxsize=1024)
-def _only_at(location: Location) -> Facts:
-    """Most results have no other fact, and so can share this."""
-    return Facts(location=location)
 
 
 def _json(value: object) -> str:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -87,15 +89,10 @@ def _picks(findings: list[Finding]) -> list[str]:
     """For findings of one column. A function stands for its cases, if all of them are here."""
     column = findings[0].column
     found = Counter((one.suite, row_name(one.test)) for one in findings)
-    sizes = Counter(
-        (suite, row_name(test))
-        for suite in {one.suite for one in findings}
-        for test in column.suites[suite]
-    )
 
     def pick(finding: Finding) -> str:
         row = finding.suite, row_name(finding.test)
-        is_whole = 1 < found[row] == sizes[row] and "*" not in row[1]
+        is_whole = 1 < found[row] == column.row_size(*row) and "*" not in row[1]
         return picking(*row) if is_whole else picking(finding.suite, finding.test)
 
     return list(dict.fromkeys(map(pick, findings)))
@@ -127,15 +124,17 @@ class _Passes:
     def __init__(self, matrix: Matrix) -> None:
         self._matrix = matrix
         self._cells: dict[tuple[str, str, str], Counter[str]] = {}
+        self._words = functools.cache(_words)  # every column has the same tests
 
     def words_in(self, env: str, suite: str, row: str) -> Counter[str]:
         """How many passes have each word. The empty word counts them all."""
         if (env, suite, row) not in self._cells:
             results = self._matrix.columns[env].suites[suite]
-            counts = self._cells[env, suite, row] = Counter()
-            for test in self._matrix.rows[suite][row]:
-                if test in results and results[test].status.is_good:
-                    counts.update(["", *_words(test)])
+            tests = self._matrix.rows[suite][row]
+            passed = [test for test in tests if test in results and results[test].status.is_good]
+            counts = Counter(itertools.chain.from_iterable(map(self._words, passed)))
+            counts[""] = len(passed)
+            self._cells[env, suite, row] = counts
         return self._cells[env, suite, row]
 
 
@@ -158,4 +157,4 @@ def _factor(findings: list[Finding], passes: _Passes) -> str:
 
 def _words(test: str) -> list[str]:
     case = test[len(row_name(test)) + 1 :].removesuffix("]")
-    return list(dict.fromkeys(filter(None, case.split("-"))))
+    return list(dict.fromkeys(map(sys.intern, filter(None, case.split("-")))))

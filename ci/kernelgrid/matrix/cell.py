@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 from kernelgrid.model.column import Column
@@ -70,13 +71,24 @@ class Kind(NamedTuple):
         return f"{words} (outdated)" if self.is_outdated else words
 
 
+# All that `Kind.of` reads of a result. Counting by these runs no Python for each.
+_TRAITS = attrgetter(
+    "status", "facts.evidence", "run.needs_proof", "run.evidence", "is_outdated", "is_not_selected"
+)
+
+
 @dataclass(frozen=True)
 class Cell:
     kinds: Counter[Kind] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, column: Column, results: Iterable[Result]) -> Cell:
-        return cls(Counter(Kind.of(column, result) for result in results))
+    def of(cls, column: Column, results: Collection[Result]) -> Cell:
+        traits = list(map(_TRAITS, results))
+        examples = dict(zip(traits, results, strict=True))
+        kinds: Counter[Kind] = Counter()
+        for trait, count in Counter(traits).items():
+            kinds[Kind.of(column, examples[trait])] += count
+        return cls(kinds)
 
     def __add__(self, other: Cell) -> Cell:
         return Cell(self.kinds + other.kinds)

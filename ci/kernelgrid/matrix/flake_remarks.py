@@ -35,7 +35,7 @@ def flaky_tests(column: Column, history: History) -> Iterator[tuple[Finding, Fla
     """Those that are flaky now, or were in history and have not long been clean since."""
     table = history.table(column.name)
     flakes = flakes_in(table)
-    for suite, test, result in column.results():
+    for suite, test, result in column.results() if flakes else column.notable_results():
         flake = flakes.get((suite, test))
         if (result.listed_status or result.status) is Status.FLAKY:
             yield Finding(column, suite, test, result), flake or Flake(tally(result), result.run)
@@ -54,7 +54,7 @@ def clean_streak(finding: Finding, history: History) -> Streak | None:
 def _on_clean_tests(column: Column, history: History) -> Iterator[Remark]:
     """A remark for each test function, with the shortest streak among its clean cases."""
     rows: dict[str, dict[Place, Streak]] = defaultdict(dict)
-    for suite, test, result in column.results():
+    for suite, test, result in column.notable_results():
         if result.is_quarantined:
             finding = Finding(column, suite, test, result)
             if streak := clean_streak(finding, history):

@@ -124,7 +124,8 @@ class Matrix:
         ops = {
             (suite, row_name(test)): result.facts.op
             for column in self.columns.values()
-            for suite, test, result in column.results()
+            for suite, results in column.suites.items()
+            for test, result in results.items()
             if result.facts.op
         }
         uses = Counter((suite, op) for (suite, _), op in ops.items())
@@ -146,7 +147,7 @@ class Matrix:
         return [
             Finding(column, suite, test, result)
             for column in self.columns.values()
-            for suite, test, result in column.results()
+            for suite, test, result in column.notable_results()
             if result.status is not Status.PASSED and not result.is_not_selected
         ]
 
@@ -190,18 +191,25 @@ class Matrix:
             yield f"from an earlier run ({last_run.started[:16].replace('T', ' ')} UTC)"
         elif self.run and old_shards:
             yield f"shard {', '.join(old_shards)}: from an earlier run"
-        elif count := sum(
-            column.is_earlier(one) and not one.is_outdated for _, _, one in column.results()
-        ):
+        elif count := _count_earlier(column):
             yield f"{count} results are from earlier runs"
         elif column.suites and last_run.is_partial and not column.is_complete:
             yield "only some of its tests have been run"
 
 
+def _count_earlier(column: Column) -> int:
+    """The results of earlier runs that are not outdated."""
+    if len(column.runs) == 1:
+        return 0
+    return sum(column.is_earlier(one) and not one.is_outdated for _, _, one in column.results())
+
+
 def outdated_note(column: Column) -> str:
     """How many of a column's results are outdated, and why; nothing, if none is."""
     runs = [
-        one.run for _, _, one in column.results() if one.is_outdated and not one.is_not_selected
+        one.run
+        for _, _, one in column.notable_results()
+        if one.is_outdated and not one.is_not_selected
     ]
     if not runs:
         return ""

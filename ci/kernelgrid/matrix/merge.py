@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from kernelgrid.base.wording import natural
@@ -65,10 +65,10 @@ def _recency(run: Run) -> tuple[object, ...]:
 
 def _join_parts(parts: Sequence[Record]) -> Record:
     run = max((part.run for part in parts), key=_recency)
-    sources: dict[str, list[dict[str, Result]]] = defaultdict(list)
+    sources: dict[str, list[Mapping[str, Result]]] = defaultdict(list)
     for part in parts:
         for suite, results in part.with_run(run).suites.items():
-            sources[suite].append(dict(results))
+            sources[suite].append(results)
     for suite in {suite for part in parts for suite in part.listed} - {*sources, SHARDS_SUITE}:
         sources[suite].append({WHOLE_SUITE: Result(Status.MISSING, _LOST, run=run)})
     order = dict(sorted(pair for part in parts for pair in part.order.items()))
@@ -77,12 +77,14 @@ def _join_parts(parts: Sequence[Record]) -> Record:
     )
 
 
-def _worst_of_each(sources: list[dict[str, Result]]) -> dict[str, Result]:
-    results, *others = sources
-    for other in others:
-        for test, result in other.items():
+def _worst_of_each(sources: list[Mapping[str, Result]]) -> Mapping[str, Result]:
+    if len(sources) == 1:
+        return sources[0]
+    results: dict[str, Result] = {}
+    for source in sources:
+        for test, result in source.items():
             results[test] = _worse(results[test], result) if test in results else result
-    return dict(sorted(results.items())) if others else results
+    return dict(sorted(results.items()))
 
 
 def _worse(one: Result, other: Result) -> Result:
@@ -111,23 +113,32 @@ def _in_another_setup(runs: Sequence[Run]) -> list[Run]:
 
 
 def _standing_results(records: Sequence[Record], heading: Column) -> Suites:
-    suites: dict[str, dict[str, Result]] = defaultdict(dict)
+    sources: dict[str, list[Mapping[str, Result]]] = defaultdict(list)
     for record in reversed(records):
         for suite, results in record.suites.items():
-            standing = suites[suite]
-            for test, result in results.items():
-                if test in standing:
-                    standing[test] = _standing(standing[test], result, heading)
-                elif test != ARGUMENTS or not heading.is_earlier(result):
-                    standing[test] = result
+            sources[suite].append(results)
     orders = {suite: order for record in reversed(records) for suite, order in record.order.items()}
     return {
-        suite: {
-            test: results[test] for test in (*orders.get(suite, ()), *results) if test in results
-        }
-        for suite, results in sorted(suites.items())
-        if results
+        suite: results
+        for suite in sorted(sources)
+        if (results := _standing_in_suite(sources[suite], orders.get(suite, ()), heading))
     }
+
+
+def _standing_in_suite(
+    sources: Sequence[Mapping[str, Result]], order: Sequence[str], heading: Column
+) -> Mapping[str, Result]:
+    """`sources` has the oldest first."""
+    if len(sources) == 1 and not order and ARGUMENTS not in sources[0]:
+        return sources[0]
+    standing: dict[str, Result] = {}
+    for results in sources:
+        for test, result in results.items():
+            if test in standing:
+                standing[test] = _standing(standing[test], result, heading)
+            elif test != ARGUMENTS or not heading.is_earlier(result):
+                standing[test] = result
+    return {test: standing[test] for test in (*order, *standing) if test in standing}
 
 
 def _standing(older: Result, newer: Result, heading: Column) -> Result:

@@ -98,7 +98,7 @@ class Report:
         findings = (
             Finding(column, suite, test, result)
             for column in self.matrix.reported
-            for suite, test, result in column.results()
+            for suite, test, result in column.notable_results()
             if result.facts.properties and not result.is_not_selected
         )
         return list(filter(None, map(_figure_line, findings)))
@@ -113,7 +113,7 @@ class Report:
         tests: dict[str, _EnvsByFaults] = {}
         cases: dict[str, list[Place]] = {}
         for column in self.matrix.reported:
-            for suite, test, result in column.results():
+            for suite, test, result in column.notable_results():
                 if (faults := faults_passed(result.facts)) and result.status.is_good:
                     env = f"{column.name} [outdated]" if result.is_outdated else column.name
                     name = full_name(suite, test)

@@ -153,7 +153,7 @@ def _passes(column: Column) -> Iterator[Finding]:
 
 
 def _timed_passes(column: Column) -> Iterator[Finding]:
-    for suite, test, result in column.results():
+    for suite, test, result in column.notable_results():
         if TIME in result.facts.properties and result.status.is_good and not result.is_not_selected:
             yield Finding(column, suite, test, result)
 

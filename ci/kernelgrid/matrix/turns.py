@@ -6,8 +6,9 @@ not lost merely since nobody ran it.
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -76,16 +77,29 @@ def _turns(axis: Axis) -> Iterator[Turn]:
         for suite in {**column.suites, **latest}:
             if suite == SHARDS_SUITE or column.leaves_out(suite):
                 continue
-            earlier = latest[suite]
-            for test in {**column.suites.get(suite, {}), **earlier}:
-                before, after = earlier.get(test), _outcome(version, column, suite, test)
+            earlier, results = latest[suite], column.suites.get(suite, {})
+            passes = _plain_passes(version, column, results)
+            for test in {**results, **earlier}:
+                before = earlier.get(test)
+                after = passes.get(test) or _outcome(version, column, suite, test)
                 if after is None:
                     continue
-                if before and (kind := _kind(before, after)):
+                if before and before.status is not after.status and (kind := _kind(before, after)):
                     yield _turn(axis, kind, suite, test, before, after)
                 elif after.status is None:
                     continue  # there was no pass to lose
                 earlier[test] = after
+
+
+def _plain_passes(
+    version: str, column: Column, results: Mapping[str, Result]
+) -> dict[str, _Outcome]:
+    """Those of the last run, which all have one outcome."""
+    if column.state is State.INSTALL_FAILED:
+        return {}
+    run = column.last_run
+    tests = [test for test, one in results.items() if one.run is run and one.is_plain_pass]
+    return dict.fromkeys(tests, _Outcome(version, run, Status.PASSED, Status.PASSED))
 
 
 def _outcome(version: str, column: Column, suite: str, test: str) -> _Outcome | None:
@@ -159,7 +173,7 @@ def _turn(
         axis.columns[after.version].name,
         suite,
         test,
-        how,
+        sys.intern(how),  # thousands of turns may say the same
         older=axis.columns[before.version].name,
         is_loss=is_loss,
         is_known=after.status is Status.XFAILED,

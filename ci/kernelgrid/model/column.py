@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -31,7 +32,7 @@ class Column:
     suites: Suites = field(default_factory=dict)
     left_out: tuple[Run, ...] = ()  # earlier runs in another set-up
 
-    @property
+    @functools.cached_property
     def last_run(self) -> Run:
         return self.runs[0]
 
@@ -82,12 +83,16 @@ class Column:
     @functools.cached_property
     def evidence(self) -> Evidence:
         """What its runs claim; but where they claim a device, the best that its results show."""
-        results = [result for _, _, result in self.results()]
+        if not (self.last_run.id or self.claims_device):
+            return self.last_run.evidence
+        results = [result for tests in self.suites.values() for result in tests.values()]
         results = [one for one in results if not one.is_not_selected] or results
         if self.last_run.id and any(one.status.is_good and not one.run.id for one in results):
             return Evidence.UNVERIFIED  # another tool's pass has joined ours
+        if not self.claims_device:
+            return self.last_run.evidence
         shown = {result.evidence for result in results if result.status.has_run}
-        if not self.claims_device or not shown:
+        if not shown:
             return self.last_run.evidence
         return next(evidence for evidence in _BEST_FIRST if evidence in shown)
 
@@ -140,6 +145,25 @@ class Column:
 
     def results(self) -> Iterator[tuple[str, str, Result]]:
         return each_result(self.suites)
+
+    def notable_results(self) -> Iterator[tuple[str, str, Result]]:
+        """All but the plain passes, which most questions need not look at."""
+        return each_result(self._notable)
+
+    @functools.cached_property
+    def _notable(self) -> Suites:
+        return {
+            suite: {test: result for test, result in results.items() if not result.is_plain_pass}
+            for suite, results in self.suites.items()
+        }
+
+    def row_size(self, suite: str, row: str) -> int:
+        """How many cases of a test function it has."""
+        return self._row_sizes[suite][row]
+
+    @functools.cached_property
+    def _row_sizes(self) -> dict[str, Counter[str]]:
+        return {suite: Counter(map(row_name, tests)) for suite, tests in self.suites.items()}
 
 
 def absent_column(name: str, evidence: Evidence = Evidence.UNVERIFIED, vendor: str = "") -> Column:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from kernelgrid.model.facts import BUDGET
 from kernelgrid.model.repeats import tally
-from kernelgrid.model.results import Record, Result, each_result
+from kernelgrid.model.results import Record, Result, map_shared
 from kernelgrid.model.runs import Run
 from kernelgrid.model.timing import timing_of
 from kernelgrid.model.words import Evidence, Status
@@ -90,15 +90,14 @@ class KeptRun:
 
     @classmethod
     def of(cls, record: Record) -> KeptRun:
-        found = {(suite, test): result for suite, test, result in each_result(record.suites)}
-        tests = Tests(tuple(sorted(found)))
-        results = [found[key] for key in tests.keys]
-        columns = zip(NUMBERS, zip(*map(_numbers_of, results), strict=True), strict=False)
+        tests = _sorted(tuple((suite, tuple(results)) for suite, results in record.suites.items()))
+        results = [record.suites[suite][test] for suite, test in tests.keys]
+        columns = zip(NUMBERS, zip(*map_shared(_numbers_of, results), strict=True), strict=False)
         return cls(
             replace(record.run, census={}),
             tests,
-            "".join(STATUS_LETTERS[result.status] for result in results),
-            "".join(map(evidence_letter, results)),
+            "".join([STATUS_LETTERS[result.status] for result in results]),
+            "".join(map_shared(evidence_letter, results)),
             {name: array("f", one) for name, one in columns if not all(map(math.isnan, one))},
             {place: one.listed_status for place, one in enumerate(results) if one.listed_status},
             {place: tally(one) for place, one in enumerate(results) if one.attempts},
@@ -137,6 +136,11 @@ class KeptRun:
         )
 
 
+@functools.lru_cache(maxsize=4)  # environments often have the same tests
+def _sorted(suites: tuple[tuple[str, tuple[str, ...]], ...]) -> Tests:
+    return Tests(tuple(sorted((suite, test) for suite, tests in suites for test in tests)))
+
+
 def evidence_letter(result: Result) -> str:
     is_proven = result.evidence is Evidence.DEVICE and result.facts.proof
     return PROVEN if is_proven else _EVIDENCE_LETTERS[result.evidence]
@@ -144,6 +148,8 @@ def evidence_letter(result: Result) -> str:
 
 def _numbers_of(result: Result) -> Iterable[float]:
     """In the order of NUMBERS."""
+    if not result.facts.properties:
+        return result.seconds, math.nan, math.nan, math.nan
     budget, timing = result.facts.figure(BUDGET), timing_of(result.facts)
     return (
         round(result.seconds, 4),  # as in the XML, from which the same run may be kept

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
@@ -14,6 +14,9 @@ from kernelgrid.model.runs import NO_RUN, Run
 from kernelgrid.model.words import Evidence, Status
 
 A = TypeVar("A", bound="Attempt")
+T = TypeVar("T")
+
+_PASSED, _DEVICE = Status.PASSED, Evidence.DEVICE  # looking a member up is slow before Python 3.12
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,11 +82,26 @@ class Result(Attempt):
         return replace(self, is_outdated=True, is_not_selected=True)
 
     @property
+    def is_plain_pass(self) -> bool:
+        """Whether it is like most: a current pass at the first try, with no text or property."""
+        return self.status is _PASSED and not (
+            self.message
+            or self.details
+            or self.output
+            or self.facts.properties
+            or self.attempts
+            or self.listed_status
+            or self.is_outdated
+            or self.is_not_selected
+            or self.is_quarantined
+        )
+
+    @property
     def evidence(self) -> Evidence:
         """A result can disown its run's device. It has one only if the run claims one."""
         if self.run.needs_proof:
             return self.facts.evidence or Evidence.UNVERIFIED
-        if self.run.evidence is Evidence.DEVICE:
+        if self.run.evidence is _DEVICE:
             return self.facts.evidence or Evidence.DEVICE
         return self.run.evidence
 
@@ -131,6 +149,13 @@ def each_result(suites: Suites) -> Iterator[tuple[str, str, Result]]:
     for suite, tests in suites.items():
         for test, result in tests.items():
             yield suite, test, result
+
+
+def map_shared(function: Callable[[Result], T], results: Collection[Result]) -> list[T]:
+    """Like `map`, but with one call for all the tests that share a Result."""
+    distinct = dict(zip(map(id, results), results, strict=True))
+    values = dict(zip(distinct, map(function, distinct.values()), strict=True))
+    return list(map(values.__getitem__, map(id, results)))
 
 
 def worst(attempts: Iterable[A]) -> A:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import gzip
 import hashlib
 import json
@@ -57,13 +58,24 @@ def encode(kept: KeptRun) -> tuple[str, bytes]:
         "quarantined": sorted(kept.quarantined),
         "numbers": list(kept.numbers),
     }
-    tests = defaultdict(list)
-    for suite, test in kept.tests.keys:
-        tests[suite].append(test)
     first = b"".join([_line(heading), *map(_packed, kept.numbers.values())])
-    parts = first, _line(tests)  # packed apart, so that a reader can tell tests that it knows
-    name = f"{_stem(kept.run)}-{hashlib.sha256(b''.join(parts)).hexdigest()[:16]}{ENDING}"
-    return name, b"".join(gzip.compress(part, compresslevel=6, mtime=0) for part in parts)
+    tests, zipped_tests = _encoded(kept.tests)  # apart, so that a reader can tell those it knows
+    name = f"{_stem(kept.run)}-{hashlib.sha256(first + tests).hexdigest()[:16]}{ENDING}"
+    return name, _zipped(first) + zipped_tests
+
+
+@functools.lru_cache(maxsize=1)  # environments often have the same tests
+def _encoded(tests: Tests) -> tuple[bytes, bytes]:
+    """Their line, and the same gzipped."""
+    suites = defaultdict(list)
+    for suite, test in tests.keys:
+        suites[suite].append(test)
+    line = _line(suites)
+    return line, _zipped(line)
+
+
+def _zipped(data: bytes) -> bytes:
+    return gzip.compress(data, compresslevel=6, mtime=0)
 
 
 def _line(data: object) -> bytes:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import junitparser
 
+from kernelgrid.base.batches import batches
 from kernelgrid.base.text import printable
 from kernelgrid.junit.properties import STATE_SUITE, Heading, encode_heading, encode_result
 from kernelgrid.model.column import Column
@@ -16,6 +17,9 @@ from kernelgrid.model.words import State, Status
 
 # The names of the root element, by which we know our own files.
 OF_ONE_RUN, MERGED = "kernelgrid", "kernelgrid matrix"
+
+_END = "</testsuite>"
+_CASES_AT_ONCE = 500
 
 _ELEMENTS: dict[Status, type[junitparser.junitparser.Result]] = {
     **dict.fromkeys([Status.FAILED, Status.XPASSED], junitparser.Failure),
@@ -38,10 +42,10 @@ def merged(columns: Iterable[Column]) -> Iterator[str]:
 
 
 def document(suites: Iterable[tuple[Column, str]], name: str = OF_ONE_RUN) -> Iterator[str]:
-    """A suite at a time, so that the whole is never in memory."""
+    """A few cases at a time, so that the whole is never in memory."""
     yield f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="{name}">\n'
     for column, suite in suites:
-        yield _suite(column, suite).tostring().decode() + "\n"
+        yield from _suite(column, suite)
     yield "</testsuites>\n"
 
 
@@ -52,7 +56,7 @@ def suite_names(column: Column) -> list[str]:
     return [*column.suites, STATE_SUITE]
 
 
-def _suite(column: Column, suite: str) -> junitparser.TestSuite:
+def _suite(column: Column, suite: str) -> Iterator[str]:
     run = column.last_run
     results = {str(column.state): _state(column)} if suite == STATE_SUITE else column.suites[suite]
     counts = Counter(map(_element_of, results.values()))
@@ -69,8 +73,12 @@ def _suite(column: Column, suite: str) -> junitparser.TestSuite:
         suite, [*column.runs, *column.left_out], list(column.suites) if run.id else ()
     )
     element.append(_properties(encode_heading(heading)))
-    element.extend(_case(name, test, result, run) for test, result in results.items())
-    return element
+    yield element.tostring().decode().removesuffix(_END)
+    for batch in batches(results.items(), _CASES_AT_ONCE):
+        cases = junitparser.TestSuite()
+        cases.extend(_case(name, test, result, run) for test, result in batch)
+        yield cases.tostring().decode().partition(">")[2].removesuffix(_END)
+    yield f"{_END}\n"
 
 
 def _state(column: Column) -> Result:

@@ -1,6 +1,8 @@
 """matrix.json: its shape, writing it, and reading it back. As a module, prints the JSON Schema."""
 
+import itertools
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, NotRequired, cast
@@ -8,7 +10,9 @@ from typing import Annotated, Any, Literal, NotRequired, cast
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
+from kernelgrid.base.batches import batches
 from kernelgrid.base.errors import UsageError
+from kernelgrid.base.json_pieces import LazyObject, json_pieces
 from kernelgrid.base.plain_data import to_plain
 from kernelgrid.base.text import printable
 from kernelgrid.matrix.matrix import Finding, Matrix
@@ -25,6 +29,7 @@ from kernelgrid.storage.own_files import place_for
 FORMAT = 1
 MAX_BYTES = 1 << 30
 
+_TESTS_AT_ONCE = 200
 _NAMED_TEXTS = ("backend", ERROR_MAP)
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
@@ -108,16 +113,30 @@ def schema() -> dict[str, Any]:
 
 
 def dumps(matrix: Matrix) -> str:
-    results: dict[str, dict[str, dict[str, Outcome]]] = {
-        suite: {test: {} for tests in rows.values() for test in tests}
-        for suite, rows in matrix.rows.items()
-    }
-    for name, column in matrix.columns.items():
-        for suite, test, result in column.results():
-            results[suite][test][name] = _outcome(Finding(column, suite, test, result))
+    return "".join(pieces(matrix))
+
+
+def pieces(matrix: Matrix) -> Iterator[str]:
+    """The text of a `File`, a few tests at a time."""
     envs = {name: _environment(column) for name, column in matrix.columns.items()}
-    file = File(format=1, envs=envs, results=results)
-    return json.dumps(file, default=to_plain, allow_nan=False) + "\n"
+    results = {suite: LazyObject(_outcomes(matrix, suite)) for suite in matrix.rows}
+    encoder = json.JSONEncoder(default=to_plain, allow_nan=False, check_circular=False)
+    yield from json_pieces({"format": FORMAT, "envs": envs, "results": results}, encoder)
+    yield "\n"
+
+
+def _outcomes(matrix: Matrix, suite: str) -> Iterator[tuple[str, dict[str, Outcome]]]:
+    """Each test of a suite, with its outcome in each environment."""
+    columns = {name: one for name, one in matrix.columns.items() if suite in one.suites}
+    tests = itertools.chain.from_iterable(matrix.rows[suite].values())
+    for batch in batches(tests, _TESTS_AT_ONCE):
+        by_test: dict[str, dict[str, Outcome]] = {test: {} for test in batch}
+        for name, column in columns.items():
+            results = column.suites[suite]
+            for test, by_env in by_test.items():
+                if result := results.get(test):
+                    by_env[name] = _outcome(column, suite, test, result)
+        yield from by_test.items()
 
 
 def _environment(column: Column) -> Environment:
@@ -141,19 +160,17 @@ def _environment(column: Column) -> Environment:
     return cast(Environment, always | {key: value for key, value in optional.items() if value})
 
 
-def _outcome(finding: Finding) -> Outcome:
-    column, _, _, result = finding
-    outcome = Outcome(
-        status=result.status, message=result.message, seconds=round(result.seconds, 4)
-    )
-    if result.location:
-        outcome["file"] = result.location.file
-        if result.location.line:
-            outcome["line"] = result.location.line
-    if result.facts.op:
-        outcome["op"] = result.facts.op
-    if result.facts.properties:
-        outcome.update(_facts_entries(result.facts))
+def _outcome(column: Column, suite: str, test: str, result: Result) -> Outcome:
+    facts, seconds = result.facts, round(result.seconds, 4)
+    outcome: Outcome = {"status": result.status, "message": result.message, "seconds": seconds}
+    if facts.location:
+        outcome["file"] = facts.location.file
+        if facts.location.line:
+            outcome["line"] = facts.location.line
+    if facts.op:
+        outcome["op"] = facts.op
+    if facts.properties:
+        outcome.update(_facts_entries(facts))
     if result.attempts:
         outcome["attempts"] = [
             Try(status=one.status, message=one.message, seconds=round(one.seconds, 4))
@@ -163,22 +180,23 @@ def _outcome(finding: Finding) -> Outcome:
         outcome["listed_status"] = result.listed_status
     if result.is_quarantined:
         outcome["quarantined"] = True
-    if column.evidence_of(result) is not column.evidence:
-        outcome["evidence"] = column.evidence_of(result)
-    if result.facts.proof:
-        outcome["proof"] = result.facts.proof
-    if result.facts.kernels:
-        outcome["kernels"] = list(result.facts.kernels)
-    if result.run.id != column.last_run.id:
-        outcome["run"] = result.run.id
-    if result.run.commit and result.run.source != column.last_run.source:
-        outcome["commit"] = result.run.commit
+    if result.evidence is not column.evidence and result.status.has_run:
+        outcome["evidence"] = result.evidence
+    if facts.proof:
+        outcome["proof"] = facts.proof
+    if facts.kernels:
+        outcome["kernels"] = list(facts.kernels)
+    if result.run is not column.last_run:
+        if result.run.id != column.last_run.id:
+            outcome["run"] = result.run.id
+        if result.run.commit and result.run.source != column.last_run.source:
+            outcome["commit"] = result.run.commit
     if result.is_outdated:
         outcome["outdated"] = True
     if result.is_not_selected:
         outcome["not_selected"] = True
-    if result.status.is_bad and finding.rerun:
-        outcome["rerun"] = finding.rerun
+    if result.status.is_bad and (rerun := Finding(column, suite, test, result).rerun):
+        outcome["rerun"] = rerun
     return outcome
 
 

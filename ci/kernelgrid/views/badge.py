@@ -55,7 +55,7 @@ def _summary(column: Column, cell: Cell) -> str:
 
 def _last_result(column: Column) -> str:
     """With a date, since a badge is seen long after it was made."""
-    results = [result for _, _, result in column.results() if result.is_not_selected]
+    results = [result for _, _, result in column.notable_results() if result.is_not_selected]
     if not results:
         return ""
     day = min(result.run.started[:10] for result in results)

@@ -6,10 +6,12 @@ import base64
 import hashlib
 import itertools
 import json
-from collections.abc import Iterable
+from array import array
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from typing import Any
 
+from kernelgrid.base.json_pieces import json_pieces
 from kernelgrid.matrix.cell import Verdict
 from kernelgrid.matrix.matrix import Place, picking
 from kernelgrid.matrix.report import Report
@@ -52,18 +54,33 @@ _STYLES = ("style.css", "overview.css", "table.css", "case.css", "compare.css")
 _Rows = dict[str, dict[str, list[str]]]  # test ids, by suite and row
 
 
-def render(report: Report) -> str:
+def render(report: Report) -> Iterator[str]:
+    """A piece at a time, so that the whole is never in memory."""
     script = _read(*_SCRIPTS)
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     comparing = Comparing(report)
     suites = _rows(report, comparing.kept_tests())
     places = _places(suites)
-    data = json.dumps(
-        _data(report, comparing, suites, places), separators=(",", ":"), allow_nan=False
+    fillings = {
+        "hash": [base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()],
+        "style": [_read(*_STYLES)],
+        "data": _in_an_element(_data(report, comparing, suites, places)),
+        "script": [script],
+        "packs": comparing.packs(places),
+    }
+    start, *gaps = _read("index.html").split("{{")
+    yield start
+    for gap in gaps:
+        name, _, after = gap.partition("}}")
+        yield from fillings[name]
+        yield after
+
+
+def _in_an_element(data: object) -> Iterator[str]:
+    """JSON in which no text can end the element."""
+    encoder = json.JSONEncoder(
+        separators=(",", ":"), allow_nan=False, check_circular=False, default=array.tolist
     )
-    text = _read("index.html").replace("{{hash}}", digest).replace("{{script}}", script)
-    text = text.replace("{{style}}", _read(*_STYLES)).replace("{{packs}}", comparing.packs(places))
-    return text.replace("{{data}}", data.replace("<", "\\u003c"))  # so no text can end the element
+    return (piece.replace("<", "\\u003c") for piece in json_pieces(data, encoder))
 
 
 def _read(*names: str) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from array import array
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kernelgrid.base.wording import age
@@ -76,10 +77,10 @@ def _counts(column: Column, total: Cell) -> list[tuple[Verdict, int, str]]:
 
 def _arrays(
     column: Column, places: TestNumbers, notes: _Notes, locations: dict[Location | None, int]
-) -> dict[str, list[Any]]:
+) -> dict[str, Sequence[object]]:
     """An array that would say nothing of any test is empty."""
     count = sum(map(len, places.values())) if column.suites else 0
-    note, ms, location = [0] * count, [0] * count, [0] * count
+    note, ms, location = (array(code, [0]) * count for code in "IqI")
     budget: list[float | None] = [None] * count
     for suite, test, result in column.results():
         number, facts = places[suite][test], result.facts
@@ -125,7 +126,7 @@ class _Notes:
         self._plain_passes: dict[tuple[object, ...], int] = {}
 
     def add(self, column: Column, suite: str, test: str, result: Result) -> int:
-        if test == WHOLE_SUITE or not _is_plain_pass(result):
+        if test == WHOLE_SUITE or not result.is_plain_pass:
             return self._number(Finding(column, suite, test, result))
         # Nearly all results are these, so their note is made only once.
         facts = result.facts
@@ -141,12 +142,6 @@ class _Notes:
             if self._room[is_bad] < 0:
                 note = note._replace(details="", output=_NO_ROOM)
         return self.numbers.setdefault(note, len(self.numbers) + 1)
-
-
-def _is_plain_pass(result: Result) -> bool:
-    has_text = result.message or result.details or result.output or result.facts.properties
-    has_story = result.attempts or result.listed_status or result.is_outdated
-    return result.status is Status.PASSED and not (has_text or has_story or result.is_quarantined)
 
 
 def _note(finding: Finding) -> _Note:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from kernelgrid.matrix import changes, run_names
@@ -50,16 +50,15 @@ class Comparing:
             "envs": [self._env(name, commits) for name in self._envs],
         }
 
-    def packs(self, places: Places) -> str:
+    def packs(self, places: Places) -> Iterator[str]:
         """An element for each of `envs`, read only when it is needed. It holds no user's text."""
-        elements = []
         for number, name in enumerate(self._envs):
             pack = history_pack(self._history.table(name).kept, places)
             if column := self._report.matrix.columns.get(name):
                 pack |= column_pack(column, places)
             text = json.dumps(pack, separators=(",", ":"))
-            elements.append(f'<script type="application/json" id="pack-{number}">{text}</script>')
-        return "\n".join(elements)
+            yield "\n" if number else ""
+            yield f'<script type="application/json" id="pack-{number}">{text}</script>'
 
     @property
     def _envs(self) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import functools
 import json
 import math
 import sys
@@ -17,7 +18,7 @@ from kernelgrid.model.history_runs import (
     Tests,
     evidence_letter,
 )
-from kernelgrid.model.results import Result
+from kernelgrid.model.results import Result, map_shared
 
 Places = Mapping[str, Mapping[str, int]]  # the page's number for each test, by suite and id
 
@@ -28,15 +29,17 @@ _FASTEST = 1  # zlib's level. Higher ones gain little on measured numbers
 
 def column_pack(column: Column, places: Places) -> dict[str, str]:
     """What a comparison reads of a current column."""
-    results = [
-        (
-            places[suite][test],
-            STATUS_LETTERS[result.status] + evidence_letter(result) + _flags(column, suite, result),
-            _figures(result),
-        )
-        for suite, test, result in column.results()
-    ]
-    return {"results": _packed(json.dumps(results, separators=(",", ":")).encode())}
+    entries: list[tuple[int, str, object]] = []
+    for suite, results in column.suites.items():
+        numbers = [places[suite][test] for test in results]
+        letters = map_shared(functools.partial(_letters, column, suite), results.values())
+        entries += zip(numbers, letters, map_shared(_figures, results.values()), strict=True)
+    text = json.dumps(entries, separators=(",", ":"), check_circular=False)
+    return {"results": _packed(text.encode())}
+
+
+def _letters(column: Column, suite: str, result: Result) -> str:
+    return STATUS_LETTERS[result.status] + evidence_letter(result) + _flags(column, suite, result)
 
 
 def _flags(column: Column, suite: str, result: Result) -> str:
