@@ -23,7 +23,7 @@ def show(browser, tmp_path):
 
     def show(report, fragment="", **options):
         path = tmp_path / "index.html"
-        path.write_text(html.render(report))
+        path.write_text("".join(html.render(report)))
         page = browser.new_page(offline=True, **options)
         for event in ("pageerror", "console", "dialog"):
             page.on(event, lambda what: trouble.append(what))

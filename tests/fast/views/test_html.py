@@ -13,7 +13,7 @@ from support.records import column, matrix, passed, proven, result
 
 
 def said_of_each_test(one):
-    page = html.render(Report(matrix(one)))
+    page = "".join(html.render(Report(matrix(one))))
     data = json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
     [shown] = data["columns"]
     notes = [dict(zip(data["noteFields"], data["notes"][n], strict=True)) for n in shown["note"]]
@@ -22,7 +22,7 @@ def said_of_each_test(one):
 
 def test_the_page_is_known_as_ours(tmp_path):
     path = tmp_path / "index.html"
-    path.write_text(html.render(Report(matrix())), "utf-8")
+    path.write_text("".join(html.render(Report(matrix()))), "utf-8")
     assert is_ours(path)
 
 
