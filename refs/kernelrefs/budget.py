@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import torch
@@ -35,14 +35,19 @@ class TooLoose(ValueError):
 class Verdict:
     """The share of its allowance that each clause used. Up to 1 passes."""
 
-    elements: Tensor  # in the output's shape
+    worst: float
     overall: float
     gain: float
+    _elements: Callable[[], Tensor]
 
     @functools.cached_property
+    def elements(self) -> Tensor:
+        """The share of each element, in the output's shape. Only a failure needs it."""
+        return self._elements()
+
+    @property
     def shares(self) -> dict[str, float]:
-        worst = float(self.elements.amax()) if self.elements.numel() else 0.0
-        return {"worst element": worst, "overall error": self.overall, "gain": self.gain}
+        return {"worst element": self.worst, "overall error": self.overall, "gain": self.gain}
 
     @property
     def used(self) -> float:
@@ -183,26 +188,39 @@ class Budget:
     def measure(self, output: Tensor) -> Verdict:
         """Work out how much of the budget `output` uses."""
         rows = _rows(output)
-        elements = torch.empty(rows.shape, dtype=torch.float32)
         noise, bias = torch.zeros(2, len(rows), dtype=torch.float64)
-        for block in self._blocks:
+        worst = torch.zeros((), dtype=torch.float32)
+        for block in self._blocks if rows.numel() else ():
             exact, error, is_misplaced = self._compare(rows[block], block)
-            peak = self._peak_noise[block, None]
-            if self._spread is not None:
-                peak = peak.maximum(self._spread[block])
             noise[block] = _rms(error)
             bias[block] = _dot(error, exact)
-            allowed = exact.abs().mul_(ELEMENT_ROUNDINGS * self._unit).add_(ELEMENT_NOISE * peak)
-            elements[block] = error.abs_().div_(allowed.mul_(self._factor)).clamp_(max=1e30)
-            if is_misplaced is not None:
-                elements[block].masked_fill_(is_misplaced, math.inf)
+            worst = worst.maximum(self._shares(block, exact, error, is_misplaced).amax().float())
         overall = float(_rms((noise / self._noise)[self._counted]))
         gain = abs(float(bias.sum()))
         return Verdict(
-            elements.reshape(self.reference.shape),
-            overall=overall / (OVERALL_NOISE * self._factor),
-            gain=gain / self._gain_limit if gain else 0.0,
+            float(worst),
+            overall / (OVERALL_NOISE * self._factor),
+            gain / self._gain_limit if gain else 0.0,
+            functools.partial(self._elements, rows),
         )
+
+    def _elements(self, rows: Tensor) -> Tensor:
+        elements = torch.empty(rows.shape, dtype=torch.float32)
+        for block in self._blocks:
+            elements[block] = self._shares(block, *self._compare(rows[block], block))
+        return elements.reshape(self.reference.shape)
+
+    def _shares(
+        self, block: slice, exact: Tensor, error: Tensor, is_misplaced: Tensor | None
+    ) -> Tensor:
+        """Divide each element's error by its limit. This overwrites `error`."""
+        peak = self._peak_noise[block, None]
+        if self._spread is not None:
+            peak = peak.maximum(self._spread[block])
+        allowed = exact.abs().mul_(ELEMENT_ROUNDINGS * self._unit * self._factor)
+        allowed += ELEMENT_NOISE * self._factor * peak
+        shares = error.abs_().div_(allowed).clamp_(max=1e30)
+        return shares if is_misplaced is None else shares.masked_fill_(is_misplaced, math.inf)
 
     def _compare(self, actual: Tensor, block: slice) -> tuple[Tensor, Tensor, Tensor | None]:
         """Compare a block of rows with the reference.
@@ -210,19 +228,19 @@ class Budget:
         Returns the reference, the error, and a mask of misplaced NaN and Inf, or None where all is
         finite. The reference and the error are zero where they would not be finite.
         """
-        exact, got = self._rows[block].double(), actual.double()
-        error, sizes, info = got - exact, exact.abs(), torch.finfo(self.dtype)
+        exact, info = self._rows[block].double(), torch.finfo(self.dtype)
+        error = actual.to(torch.float64, copy=True).sub_(exact)
         if not error.numel():
             return exact, error, None
         # Masks are slow, so each is made only for a block that needs it.
-        is_misplaced = None
+        sizes, is_misplaced = self._rows[block].abs(), None
         if not (float(sizes.amax()) <= info.max and math.isfinite(error.sum())):
-            rounded = exact.to(self.dtype).double()
+            got, rounded = actual.double(), exact.to(self.dtype).double()
             both_finite = rounded.isfinite() & got.isfinite()
             is_misplaced = ~(both_finite | (got == rounded) | (got.isnan() & rounded.isnan()))
             exact, error = exact.where(rounded.isfinite(), 0), error.where(both_finite, 0)
         if not float(sizes.amin()) >= info.smallest_normal:  # hardware flushes subnormals
-            error.masked_fill_(sizes.maximum(got.abs()) < info.smallest_normal, 0)
+            error.masked_fill_(sizes.maximum(actual.abs()) < info.smallest_normal, 0)
         return exact, error, is_misplaced
 
 
@@ -239,4 +257,5 @@ def _dot(a: Tensor, b: Tensor) -> Tensor:
 
 
 def _rms(x: Tensor) -> Tensor:
-    return (_dot(x, x) / max(1, x.shape[-1])).sqrt()
+    norm: Tensor = torch.linalg.vector_norm(x, dim=-1)
+    return norm / math.sqrt(max(1, x.shape[-1]))
