@@ -18,7 +18,7 @@ import pytest
 
 SUITES = ("fused", "sparse", "vae", "attention", "gdn")  # the released ones
 BACKEND = "kernelsuites.backends.pytorch"
-EVERY = 3  # of the tests, in the order of their names
+EVERY = 3  # the middle one of so many tests is taken, in the order of their names
 _STAGES = {"gdn_cumsum", "gdn_kkt_solve", "gdn_prepare_h", "gdn_fused_fwd"}  # of test_gdn_chained
 # Left out: they take minutes, nearly all in the reference, and so would flatter a cache.
 _LARGEST = ("4096+4096", "2048+2048")
@@ -42,7 +42,9 @@ class Stopwatch:
         return timed
 
     def pytest_collection_modifyitems(self, items: list[pytest.Function]) -> None:
-        items[:] = sorted(filter(_is_candidate, items), key=lambda item: item.name)[::EVERY]
+        items[:] = sorted(filter(_is_candidate, items), key=lambda item: item.name)[
+            EVERY // 2 :: EVERY
+        ]
         backend = importlib.import_module(BACKEND)
         for op in {item.originalname.removeprefix("test_") for item in items} | _STAGES:
             if hasattr(backend, op):

@@ -79,7 +79,7 @@ def key_of(op: Op, case: Case, dtype: torch.dtype) -> str | None:
 
 def _described(value: Any) -> Any:
     """Describe a value fully, or raise TypeError."""
-    if isinstance(value, torch.dtype | range):
+    if isinstance(value, torch.dtype | range | slice):
         return repr(value)
     if isinstance(value, functools.partial):
         return [value.func, value.args, value.keywords]
