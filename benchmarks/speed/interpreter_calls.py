@@ -26,6 +26,7 @@ from kernelsuites import triton_cpu
 from kernelsuites.engine import trees
 from kernelsuites.engine.calls import Call
 from kernelsuites.engine.cases import Draw, Op
+from kernelsuites.triton_cpu.watcher import Watcher
 
 _SUITES = {
     "triton": ("fused", "sparse", "vae", "attention", "gdn"),
@@ -48,10 +49,10 @@ def main(name: str, side: str) -> None:
                     outputs[label] = call.to(kernel)
                 seconds += time.perf_counter() - start
     if side == "stock":
-        assert not triton_cpu.Watcher.launches
+        assert not Watcher.launches
         torch.save(outputs, "stock.pt")
     else:
-        assert triton_cpu.Watcher.launches >= len(outputs) > 0
+        assert Watcher.launches >= len(outputs) > 0
         _compare(trees.leaves(outputs), trees.leaves(torch.load("stock.pt")))
     Path("seconds").write_text(str(seconds))
 

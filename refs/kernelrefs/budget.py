@@ -74,7 +74,7 @@ def scale_of(inputs: Iterable[Tensor]) -> float:
     """Estimate the size of the largest input, from the first elements of each."""
     floats = (x for x in inputs if x.is_floating_point() or x.is_complex())
     heads = (x.to_dense().flatten()[: 1 << 16] for x in floats)
-    sizes = (x.cdouble().abs() if x.is_complex() else x.double() for x in heads)
+    sizes = (x.to(torch.complex128).abs() if x.is_complex() else x.double() for x in heads)
     return max((float(_rms(x.nan_to_num(0, 0, 0))) for x in sizes), default=0)
 
 

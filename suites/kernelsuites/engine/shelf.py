@@ -115,8 +115,8 @@ def _checksum(key: str, parts: Iterable[Any]) -> bytes:
     return checksum.to_bytes(_CHECKSUM_BYTES, "big")
 
 
-def bytes_of(x: Tensor) -> np.ndarray[Any, Any]:
-    return x.contiguous().as_strided((x.numel(),), (1,)).view(torch.uint8).numpy()
+def bytes_of(x: Tensor) -> memoryview:
+    return x.contiguous().as_strided((x.numel(),), (1,)).view(torch.uint8).numpy().data
 
 
 def _encoded(value: Any) -> list[Any]:
