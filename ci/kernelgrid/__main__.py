@@ -1,3 +1,5 @@
+"""Runs the command line for `python -m kernelgrid`."""
+
 from kernelgrid.cli import main
 
 raise SystemExit(main())

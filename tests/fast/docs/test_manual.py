@@ -1,5 +1,6 @@
-"""The manual's configuration examples load, and its links are real."""
+"""The manual's configuration examples load, its links are real, and its maps are whole."""
 
+import ast
 import re
 import tomllib
 
@@ -11,6 +12,7 @@ from support.scratch import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 BLOCKS = [b for p in PAGES for b in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", p.read_text())]
+SOURCES = [REPOSITORY / top for top in ("ci/kernelgrid", "refs/kernelrefs", "suites/kernelsuites")]
 
 
 @pytest.mark.parametrize(
@@ -43,8 +45,17 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
 
 
-def test_the_map_of_the_code_names_every_module():
+@pytest.mark.parametrize("top", SOURCES, ids=lambda top: top.name)
+def test_the_map_of_the_code_has_each_package_and_no_other(top):
     page = (REPOSITORY / "docs/architecture.md").read_text()
-    for path in (REPOSITORY / "ci/kernelgrid").rglob("[!_]*.py"):
-        name = "init/" if path.parent.name == "init" else path.stem
-        assert re.search(rf"`(\w+/)?{name}(\.py)?`", page), path
+    (section,) = re.findall(rf"(?ms)^### `{top.name}`$(.*?)^#", page)
+    packages = {f"{path.parent.relative_to(top)}/" for path in top.glob("*/**/__init__.py")}
+    assert (
+        set(re.findall(r"`([\w/]+/)`", "".join(re.findall(r"(?m)^\|.*?\|", section)))) == packages
+    )
+
+
+@pytest.mark.parametrize("top", SOURCES, ids=lambda top: top.name)
+def test_each_module_says_what_it_is_for(top):
+    modules = top.rglob("*.py")
+    assert [path for path in modules if not ast.get_docstring(ast.parse(path.read_text()))] == []
