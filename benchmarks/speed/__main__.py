@@ -24,6 +24,7 @@ BENCHMARKS = {
     "suites": running.short_suites,
     "crashes": running.crashes,
     "trivial": running.trivial,
+    "workers": running.forked_workers,
     "sharing": sharing.one_device,
     "environment": starting.second_environment,
     "start": starting.start_up,

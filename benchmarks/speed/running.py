@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 
 from benchmarks.speed.measure import NOX, Cost, Project, Row, faster, slower
@@ -61,6 +62,26 @@ def _crash_under_xdist(project: Project, tries: int = 10) -> Cost:
         if tries == 1 or "INTERNALERROR" not in str(error):
             raise
         return _crash_under_xdist(project, tries - 1)
+
+
+def forked_workers(project: Project) -> Iterator[Row]:
+    """The workers' own fork server, alone. It stands aside when a conftest.py sets a variable."""
+    project.write("test_a.py", _TORCH_TESTS.format(count=200, crashes=False))
+    project.init()
+    first_run(project, "cpu: 200 passed")
+
+    def run(workers: int, conftest: str) -> Cost:
+        project.write("conftest.py", conftest)
+        project.forget_runs()
+        return project.run(NOX, "--", "-n", str(workers), says="cpu: 200 passed")
+
+    for workers in (2, 8):
+        theirs, ours = project.medians(
+            functools.partial(run, workers, "import os\nos.environ['CHANGED'] = '1'\n"),
+            functools.partial(run, workers, ""),
+        )
+        work = f"200 torch tests in {workers} forked workers, against workers that start afresh"
+        yield faster(work, theirs, ours)
 
 
 def write_tests(project: Project, files: int, each: int, body: str = "pass") -> None:
