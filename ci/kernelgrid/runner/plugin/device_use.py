@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
 import pkgutil
 import time
 from collections.abc import Generator
@@ -20,6 +19,7 @@ from kernelgrid.hardware.signals import Counted, Sight, Signal, Work, loaded
 from kernelgrid.model.facts import notebook
 from kernelgrid.model.words import Evidence, Proof
 from kernelgrid.protocol.plan import Job
+from kernelgrid.runner.plugin.shared_fixtures import named_fixtures
 
 _clock = time.monotonic  # by name, since tests patch the module
 
@@ -134,9 +134,7 @@ class DeviceUse:
                 seen.may_be_hidden = True
 
     def _asks_for_a_fixture_on_device(self, item: pytest.Item) -> bool:
-        if not self._fixtures_on_device or not isinstance(item, pytest.Function):
-            return False
-        return not self._fixtures_on_device.isdisjoint(inspect.signature(item.function).parameters)
+        return any(name in named_fixtures(item) for name in self._fixtures_on_device)
 
     def _write_down(self, seen: Observations) -> None:
         facts = evidence_from(seen)

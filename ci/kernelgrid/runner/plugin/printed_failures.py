@@ -57,11 +57,8 @@ class PrintedFailures:
         reporter = session.config.pluginmanager.get_plugin("terminalreporter")
         for name in _SUMMARIES:
             if reporter and hasattr(reporter, name):
-                setattr(
-                    reporter,
-                    name,
-                    functools.partial(self._quote, reporter, getattr(reporter, name)),
-                )
+                quoting = functools.partial(self._quote, reporter, getattr(reporter, name))
+                setattr(reporter, name, quoting)
 
     def _quote(self, reporter: Any, summarise: Callable[[], None]) -> None:
         """Say where one of pytest's summaries lies in the log."""

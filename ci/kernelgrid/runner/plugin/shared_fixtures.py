@@ -5,12 +5,19 @@ pytest blames the last test for a fault there. To run that test again alone is n
 
 from __future__ import annotations
 
-from collections.abc import Generator
+import inspect
+from collections.abc import Collection, Generator
 from typing import Any
 
 import pytest
 
 from kernelgrid.runner.plugin.recorder import Recorder
+
+
+def named_fixtures(item: pytest.Item | None) -> Collection[str]:
+    """Those that a test function takes as arguments, as opposed to those it gets unasked."""
+    function = getattr(item, "function", None)
+    return inspect.signature(function).parameters if function else ()
 
 
 class SharedFixtures:

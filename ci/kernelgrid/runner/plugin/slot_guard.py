@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
 import os
 import sys
 from collections.abc import Generator, Mapping
@@ -17,6 +16,7 @@ from kernelgrid.hardware.probing import NotFound
 from kernelgrid.protocol.events import Remarked
 from kernelgrid.protocol.plan import Job, environ_with
 from kernelgrid.runner.plugin.recorder import Recorder
+from kernelgrid.runner.plugin.shared_fixtures import named_fixtures
 
 _HIDES_ALL = ("", "-1")  # which asks for the CPU, and the evidence then says so
 
@@ -60,9 +60,7 @@ class SlotGuard:
     ) -> Generator[None, object, object]:
         value = yield
         # A test that asks for such a change by name may be testing how the variable is read.
-        function = getattr(self._test, "function", None)
-        is_asked_for = function and fixturedef.argname in inspect.signature(function).parameters
-        if request.scope != "function" or not is_asked_for:
+        if request.scope != "function" or fixturedef.argname not in named_fixtures(self._test):
             self._check()
         return value
 
