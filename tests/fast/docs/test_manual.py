@@ -59,3 +59,25 @@ def test_the_map_of_the_code_has_each_package_and_no_other(top):
 def test_each_module_says_what_it_is_for(top):
     modules = top.rglob("*.py")
     assert [path for path in modules if not ast.get_docstring(ast.parse(path.read_text()))] == []
+
+
+def test_the_contents_list_each_page_once():
+    page = (REPOSITORY / "docs/README.md").read_text()
+    listed = re.findall(r"(?m)^\| \[.*?\]\((.*?)\)", page)
+    assert sorted([*listed, "README.md"]) == sorted(page.name for page in PAGES[1:])
+
+
+def test_troubleshooting_quotes_real_messages():
+    trees = [ast.parse(path.read_text()) for top in SOURCES for path in top.rglob("*.py")]
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    texts = "\n".join(
+        str(node.value)
+        for node in nodes
+        if isinstance(node, ast.Constant) and node not in docstrings
+    )
+    page = (REPOSITORY / "docs/troubleshooting.md").read_text()
+    symptoms = "".join(re.findall(r"(?m)^\|.*?\|", page))
+    pieces = [piece for quote in re.findall("`(.*?)`", symptoms) for piece in quote.split("...")]
+    assert pieces
+    assert [piece for piece in pieces if piece.strip() not in texts] == []
