@@ -28,7 +28,7 @@ BENCHMARKS = {
     "sharing": sharing.one_device,
     "environment": starting.second_environment,
     "start": starting.start_up,
-    "merge": merging.million,
+    "merge": merging.many_results,
     "history": history.kept_runs,
     "waiting": waiting.second_environment,
     "interpreter": interpreter.kernels,
