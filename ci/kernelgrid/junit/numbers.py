@@ -64,6 +64,11 @@ def seconds(text: str, mark: str = "") -> float:
         value = float(text or 0)
     except ValueError:
         value = _spelt_seconds(text, mark)
+    return plausible(value)
+
+
+def plausible(value: float) -> float:
+    """0 for what can be neither a duration nor a number of tests."""
     return value if 0 < value < 1e12 else 0.0
 
 
@@ -78,7 +83,7 @@ def _spelt_seconds(text: str, mark: str) -> float:
 def count(text: str) -> int:
     """A number of tests; 0 for anything else."""
     value, _ = quantity(text, ".") or (0.0, "")
-    return math.ceil(value) if 0 < value < 1e12 else 0
+    return math.ceil(plausible(value))
 
 
 def with_figures(facts: Facts, mark: str) -> Facts:

@@ -13,7 +13,7 @@ from kernelgrid.junit.case import outcome_of, verdict_of
 from kernelgrid.junit.locations import stated
 from kernelgrid.junit.parse import NotJUnit
 from kernelgrid.junit.properties import PREFIX, STATE_SUITE, decode_heading, decode_result
-from kernelgrid.model.results import Attempt, Record, Result
+from kernelgrid.model.results import Attempt, Record, Result, worst
 from kernelgrid.model.runs import Run, unrecorded_run
 from kernelgrid.model.test_ids import SHARDS_SUITE
 from kernelgrid.model.words import Status
@@ -35,21 +35,21 @@ def _records(element: Element, properties: Mapping[str, str]) -> list[Record]:
     tests: list[str] = []
     bare = BarePasses(last_run)
     for case in element.findall("testcase") if heading.suite != STATE_SUITE else ():
+        result = bare.result_of(case)
+        if not result or heading.suite == SHARDS_SUITE:
+            outcome = _outcome(case)
+            run_id = outcome.facts.properties.get(f"{PREFIX}run", last_run.id)
+            if run_id not in by_id:
+                by_id[run_id] = unrecorded_run(run_id, last_run)
+                runs.append(by_id[run_id])
+            if _is_derived(heading.suite, outcome, properties):
+                continue
+            result = decode_result(outcome, by_id[run_id], stated(case))
         test = sys.intern(printable(case.get("name", "")))  # one text serves every column
-        if heading.suite != SHARDS_SUITE and (result := bare.result_of(case)):
-            tests.append(test)
-            results[last_run.id][test] = result
-            continue
-        outcome = _outcome(case)
-        run_id = outcome.facts.properties.get(f"{PREFIX}run", last_run.id)
-        if run_id not in by_id:
-            by_id[run_id] = unrecorded_run(run_id, last_run)
-            runs.append(by_id[run_id])
-        if not _is_derived(heading.suite, outcome, properties):
-            tests.append(test)
-            results.setdefault(run_id, {})[test] = decode_result(
-                outcome, by_id[run_id], stated(case)
-            )
+        tests.append(test)
+        own = results.setdefault(result.run.id, {})
+        # A tool that joins suites by their names can leave a test in one twice.
+        own[test] = worst([own[test], result]) if test in own else result
 
     def record(run: Run) -> Record:
         has_results = heading.suite != STATE_SUITE and run is by_id[run.id] and run.id in results
@@ -63,7 +63,7 @@ def _records(element: Element, properties: Mapping[str, str]) -> list[Record]:
 
 
 def _is_derived(suite: str, outcome: Attempt, properties: Mapping[str, str]) -> bool:
-    """Whether a merge finds this fault again, as it cannot from the first release's heading."""
+    """Whether a merge finds this fault again. In the first release's, only a lost shard."""
     has_all_runs = f"{PREFIX}runs" in properties
     return suite == SHARDS_SUITE and (has_all_runs or outcome.status is Status.MISSING)
 

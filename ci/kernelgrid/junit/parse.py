@@ -14,7 +14,11 @@ _PIECE = 1 << 20
 _COLOUR = re.compile(r"\x1b\[[0-9;:?]*[A-Za-z]")  # no wider, or one that is cut would eat markup
 _FORBIDDEN = [chr(code) for code in (*range(32), 0xFFFE, 0xFFFF) if chr(code) not in "\t\n\r"]
 _FORBIDDEN_REFERENCE = re.compile(
-    r"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcef]|1[\da-f]));", re.I
+    r"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcef]|1[\da-f])"  # control characters
+    r"|5529[6-9]|55[3-9]\d\d|56\d{3}|57[0-2]\d\d|573[0-3]\d|5734[0-3]"  # halves of UTF-16 pairs
+    r"|x0*d[89a-f][\da-f]{2}"  # the same, in hexadecimal
+    r"|6553[45]|x0*fff[ef]);",  # U+FFFE and U+FFFF
+    re.IGNORECASE,
 )
 
 

@@ -12,7 +12,7 @@ from kernelgrid.matrix.matrix import Matrix, Place
 from kernelgrid.matrix.remarks import Remark
 from kernelgrid.matrix.run_changes import label, new_set_up
 from kernelgrid.model.history import History, Table
-from kernelgrid.model.history_runs import NOT_IN_RUN, STATUS_LETTERS
+from kernelgrid.model.history_runs import GOOD_LETTERS, NOT_IN_RUN
 from kernelgrid.model.runs import Run
 from kernelgrid.model.test_ids import full_name
 
@@ -23,7 +23,6 @@ _LEAST_RISE = 0.15  # of the whole budget
 _LEAST_SHARE = 0.25  # of the room that was left
 _NOISE = 12  # times the mean fall from run to run, which makes about 7 standard deviations
 _SETTLED = 20  # runs at one level, after which a rise is no news
-_GOOD = {letter for status, letter in STATUS_LETTERS.items() if status.is_good}
 
 
 @dataclass(frozen=True)
@@ -66,13 +65,14 @@ def drifts(history: History, env: str) -> Iterator[Drift]:
         letters = table.statuses[table.of(place)].rstrip(NOT_IN_RUN)
         shares = grid[table.of(place)]
         last = shares[len(letters) - 1]
-        # This settles nearly every test at C's speed. min passes over NaN.
-        if letters[-1] in _GOOD and last >= _LEAST_RISE and _is_marked(min(last, *shares), last):
+        # A quick look, which rules out nearly every test. `min` passes over NaN.
+        has_risen = last >= _LEAST_RISE and _is_marked(min(last, *shares), last)
+        if has_risen and letters[-1] in GOOD_LETTERS:
             yield from _drift(table, Place(env, *key), letters, shares)
 
 
 def _drift(table: Table, place: Place, letters: str, row: Sequence[float]) -> Iterator[Drift]:
-    passes = [i for i, letter in enumerate(letters) if letter in _GOOD and math.isfinite(row[i])]
+    passes = [i for i, one in enumerate(letters) if one in GOOD_LETTERS and math.isfinite(row[i])]
     shares = [row[index] for index in passes]
     if len(shares) < _FEWEST_RUNS or passes[-1] != len(letters) - 1:
         return

@@ -71,7 +71,7 @@ class Kind(NamedTuple):
         return f"{words} (outdated)" if self.is_outdated else words
 
 
-# All that `Kind.of` reads of a result. Counting by these runs no Python for each.
+# All that `Kind.of` reads of a result. Results that agree in these need just one call.
 _TRAITS = attrgetter(
     "status", "facts.evidence", "run.needs_proof", "run.evidence", "is_outdated", "is_not_selected"
 )

@@ -63,10 +63,6 @@ class Headline:
         return self.points[0].level if self.points else Level.WELL
 
     @property
-    def is_well(self) -> bool:
-        return self.level is Level.WELL
-
-    @property
     def concerns(self) -> list[Point]:
         """The points that the sentence gives. A lost pass is always among them."""
         return [p for p in self.points if p.level is not Level.WELL or p.topic is Topic.LOST]

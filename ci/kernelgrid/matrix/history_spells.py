@@ -66,9 +66,9 @@ def spells(history: History, env: str) -> Iterator[Spell]:
 
     for place, key in enumerate(table.tests.keys):
         letters = table.statuses[table.of(place)]
-        silent = (
-            NOT_IN_RUN + _NOT_REACHED if letters.strip(NOT_IN_RUN + _NOT_REACHED) else NOT_IN_RUN
-        )
+        silent = NOT_IN_RUN + _NOT_REACHED  # the letters of runs that say nothing of the test
+        if not letters.strip(silent):
+            silent = NOT_IN_RUN  # it has only ever been missing
         told = letters.rstrip(silent)
         earlier = told.rstrip(silent + told[-1])
         first = runs[told.index(told[-1], len(earlier))]

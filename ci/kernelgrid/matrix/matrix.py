@@ -11,6 +11,7 @@ from typing import NamedTuple
 from kernelgrid.base.wording import abbreviate, join_distinct, shell_word
 from kernelgrid.matrix import last_results
 from kernelgrid.matrix.cell import Cell
+from kernelgrid.matrix.run_changes import day
 from kernelgrid.model.column import Column
 from kernelgrid.model.results import Result
 from kernelgrid.model.test_ids import (
@@ -188,7 +189,7 @@ class Matrix:
             return
         old_shards = sorted(str(run.shard) for run in column.current_runs if run.id != self.run)
         if self.run and last_run.id != self.run:
-            yield f"from an earlier run ({last_run.started[:16].replace('T', ' ')} UTC)"
+            yield f"from an earlier run ({day(last_run)})"
         elif self.run and old_shards:
             yield f"shard {', '.join(old_shards)}: from an earlier run"
         elif count := _count_earlier(column):

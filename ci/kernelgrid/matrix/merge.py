@@ -64,7 +64,9 @@ def _recency(run: Run) -> tuple[object, ...]:
 
 
 def _join_parts(parts: Sequence[Record]) -> Record:
-    run = max((part.run for part in parts), key=_recency)
+    # A merged file's "never reported" has no id, and nor have another tool's results.
+    reported = [part.run for part in parts if part.run.state is not State.ABSENT]
+    run = max(reported or [part.run for part in parts], key=_recency)
     sources: dict[str, list[Mapping[str, Result]]] = defaultdict(list)
     for part in parts:
         for suite, results in part.with_run(run).suites.items():

@@ -113,7 +113,7 @@ def _stopped(report: Report) -> Iterator[Point]:
 
 
 def _weight(report: Report, column: Column) -> tuple[Level, str]:
-    """Of a column that did not run to the end; and why, if that is not the usual."""
+    """How grave it is that a column did not run to the end, with a note such as "required"."""
     level, _ = _STOPS[column.state]
     if column.name in report.unmet:
         return Level.BAD, "required"

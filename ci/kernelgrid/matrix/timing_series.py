@@ -5,11 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from kernelgrid.model.history import Table
-from kernelgrid.model.history_runs import EVIDENCES, STATUSES, TestKey
+from kernelgrid.model.history_runs import EVIDENCES, GOOD_LETTERS, TestKey
 from kernelgrid.model.runs import Run
 from kernelgrid.model.words import Evidence
-
-_PASSES = "".join(letter for letter, status in STATUSES.items() if status.is_good)
 
 
 class Chip(NamedTuple):
@@ -60,7 +58,7 @@ def runs_and_times(table: Table, key: TestKey, chip: Chip) -> tuple[list[Run], l
     runs, times = [], []
     grids = table.numbers("microseconds")[test], table.statuses[test], table.evidence[test]
     for run, time, status, evidence in zip(table.runs, *grids, strict=True):
-        if time > 0 and status in _PASSES and evidence in letters and run.chip == name:
+        if time > 0 and status in GOOD_LETTERS and evidence in letters and run.chip == name:
             runs.append(run)
             times.append(time)
     return runs, times

@@ -31,7 +31,7 @@ class Turn(Change):
     older: str  # the column that it is compared with
     is_loss: bool  # it passed there, and does not here
     is_known: bool  # here it is a known failure
-    why: str  # it did not run here, where that is recorded
+    why: str  # the reason why it did not run here, if one is recorded
 
 
 class _Outcome(NamedTuple):

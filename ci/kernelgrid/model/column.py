@@ -123,7 +123,7 @@ class Column:
         return {run.id for run in self.current_runs}
 
     def was_prevented(self, suite: str, result: Result) -> bool:
-        """Whether a result has only outlasted a later run since that could not get to its test."""
+        """Whether a result still stands only because a later run could not get to its test."""
         if not self.is_earlier(result):
             return False
         fault = self.result(suite, WHOLE_SUITE)

@@ -11,10 +11,10 @@ from kernelgrid.model.locations import Location
 from kernelgrid.model.words import Evidence, Proof, Word
 
 BUDGET = "budget_used"
-ERROR_MAP = "error_map"  # digits, but a picture
+ERROR_MAP = "error_map"  # a picture drawn in digits, so never a figure
 TRITON_LAUNCHES = "triton_launches"  # of each test under kernelsuites.triton_cpu
 
-_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 
 class Better(Word):
@@ -90,7 +90,7 @@ class Facts:
 
     def figure(self, name: str) -> Figure | None:
         text = self.properties.get(name, "")
-        if name == ERROR_MAP or not _NUMBER.fullmatch(text) or not math.isfinite(float(text)):
+        if name == ERROR_MAP or not NUMBER.fullmatch(text) or not math.isfinite(float(text)):
             return None
         scale = self.scales.get(name) or NAMED_SCALES.get(name) or Scale()
         return Figure(name, float(text), scale.unit, scale.better)
@@ -122,7 +122,7 @@ class Notebook:
         return self._journal_case is not None
 
     def announce(self, text: str) -> None:
-        """Name the case that is about to run, for a crash or a hang to be laid to. "" is none."""
+        """Name the case that is about to run, so that a crash or a hang is reported with it."""
         if self._journal_case and text != self._case:
             self._case = text
             self._journal_case(text)

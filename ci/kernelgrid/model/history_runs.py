@@ -41,6 +41,7 @@ EVIDENCES = {
     "u": Evidence.UNVERIFIED,
 }
 STATUS_LETTERS = {status: letter for letter, status in STATUSES.items()}
+GOOD_LETTERS = "".join(letter for letter, status in STATUSES.items() if status.is_good)
 _EVIDENCE_LETTERS = {one: letter for letter, one in EVIDENCES.items() if letter != PROVEN}
 NOT_IN_RUN = "."  # in place of a letter. In place of a number there is NaN
 NUMBERS = ("seconds", "budget", "microseconds", "spread")
@@ -148,11 +149,12 @@ def evidence_letter(result: Result) -> str:
 
 def _numbers_of(result: Result) -> Iterable[float]:
     """In the order of NUMBERS."""
+    seconds = round(result.seconds, 4)  # as in the XML, from which the same run may be kept
     if not result.facts.properties:
-        return result.seconds, math.nan, math.nan, math.nan
+        return seconds, math.nan, math.nan, math.nan
     budget, timing = result.facts.figure(BUDGET), timing_of(result.facts)
     return (
-        round(result.seconds, 4),  # as in the XML, from which the same run may be kept
+        seconds,
         budget.value if budget else math.nan,
         timing.microseconds if timing else math.nan,
         timing.spread if timing and timing.spread is not None else math.nan,

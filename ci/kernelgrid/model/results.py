@@ -62,7 +62,7 @@ class Result(Attempt):
     attempts: tuple[Attempt, ...] = ()  # in order; empty if there was just one
     listed_status: Status | None = None  # what it had before an entry of expected.toml applied
     is_outdated: bool = False  # in a column: it does not speak for the column's last run
-    is_not_selected: bool = False  # and that is since the last run left its suite out
+    is_not_selected: bool = False  # it is outdated because the last run left its suite out
     is_quarantined: bool = False  # an entry with status = "flaky" has accepted it
 
     @classmethod
@@ -98,7 +98,7 @@ class Result(Attempt):
 
     @property
     def evidence(self) -> Evidence:
-        """A result can disown its run's device. It has one only if the run claims one."""
+        """The run's. Where the run claims a device, what was seen of this test comes first."""
         if self.run.needs_proof:
             return self.facts.evidence or Evidence.UNVERIFIED
         if self.run.evidence is _DEVICE:

@@ -68,7 +68,7 @@ NO_RUN = Run("")
 
 
 def unrecorded_run(id: str, later: Run) -> Run:
-    """An earlier run of which the first release kept only the id. Without one, another tool's."""
+    """An earlier run of which the first release kept only the id. No id means another tool."""
     if not id:
         return Run(later.env)
     launcher, dashes, _ = f"{later.command} ".partition(" -- ")

@@ -56,7 +56,7 @@ class Cases:
 
 @dataclass(frozen=True)
 class Share:
-    """The tests that fall to one shard: by their ids and the record, not by what else there is."""
+    """The tests that fall to one shard. Only a test's id and the recorded times decide that."""
 
     shard: Shard = Shard()
     placed: Mapping[str, int] = field(default_factory=dict)  # the shard of each recorded test

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from kernelgrid.model.facts import Facts
+from kernelgrid.model.facts import NUMBER, Facts
 
 TIME = "microseconds"
 SPREAD = "microseconds_spread"  # the interquartile range of the calls that were timed
@@ -21,9 +21,7 @@ _MICROSECONDS_IN = {
     **dict.fromkeys(["ms", "msec", "millisecond", "milliseconds"], 1e3),
     **dict.fromkeys(["s", "sec", "second", "seconds"], 1e6),
 }
-_NUMBER_AND_UNIT = re.compile(
-    r"\s*([-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)\s*([^\W\d]*)\s*"
-)
+_NUMBER_AND_UNIT = re.compile(rf"\s*({NUMBER.pattern})\s*([^\W\d]*)\s*")
 _SHORTEST, _LONGEST = 1e-6, 1e12  # a picosecond, and eleven days
 _MOST_SHOWN = 40  # characters of a value that is no time
 

@@ -25,7 +25,7 @@ def outlasting(earlier: Iterable[Record], record: Record, ledger: RunLedger) -> 
 
 
 def as_partial_if_outlasted(record: Record, stored: Iterable[Record], ledger: RunLedger) -> Record:
-    """A runner may always have PYTEST_ADDOPTS, so it narrows a run only if it skips known tests."""
+    """PYTEST_ADDOPTS may always be set, so it counts only if stored tests were left out."""
     if not record.run.is_full or record.run.shard.count > 1:
         return record
     for old in stored:

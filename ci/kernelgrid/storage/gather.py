@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -77,6 +78,6 @@ def _read_reports(project: Project) -> tuple[list[Record], list[str]]:
             except OtherXML as why:
                 notes.append(f"{path.relative_to(project.root)} is left out: {why}")
             except NotJUnit as why:
-                if path.exists():  # or else a run beside this one has just removed it
+                if os.path.lexists(path):  # or else a run beside this one has just removed it
                     records.append(unreadable(path, folder.name, why))
     return records, notes

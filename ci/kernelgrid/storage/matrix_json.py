@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from kernelgrid.base.errors import UsageError
 from kernelgrid.base.json_pieces import LazyObject, json_pieces
 from kernelgrid.base.plain_data import to_plain
 from kernelgrid.base.text import printable
+from kernelgrid.junit.numbers import plausible
 from kernelgrid.matrix.matrix import Finding, Matrix
 from kernelgrid.model.column import Column
 from kernelgrid.model.facts import ERROR_MAP, NAMED_SCALES, Facts, Figure, Scale
@@ -218,7 +220,7 @@ def _facts_entries(facts: Facts) -> Outcome:
 
 def load(path: Path) -> Matrix:
     """`path` is the file, or the folder that it is in."""
-    if path.is_dir():
+    if os.path.isdir(path):
         ours = place_for(path / "matrix.json")
         path = ours if ours.exists() else path / "matrix.json"
     file = _checked(path)
@@ -301,7 +303,7 @@ def _result(outcome: Outcome, run: Run, of_column: Evidence) -> Result:
     return Result(
         outcome["status"],
         printable(outcome.get("message", "")),
-        seconds=outcome.get("seconds", 0),
+        seconds=plausible(outcome.get("seconds", 0)),
         facts=replace(
             facts,
             scales=scales,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import itertools
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -45,11 +46,15 @@ def read_sources(sources: Sequence[str]) -> list[Record]:
         if not paths and not (env and sources[1:]):
             raise UsageError(f"{pattern or source}: no such file or folder")
         for path in paths or [Path(pattern)]:
-            found = [path] if path.is_file() else [*xml_files(path), *_left_journals(path)]
+            found = _files_at(path)
             files += [_File(file, env, is_named=file == path) for file in found]
             if not found and path.name != HISTORY:
                 records.append(
-                    trouble(env or path.resolve().name, "tests", f"no XML file at {path}")
+                    trouble(
+                        env or os.path.basename(os.path.realpath(path)),
+                        "tests",
+                        f"no XML file at {path}",
+                    )
                 )
 
     names = _column_names([file for file in files if not file.env])
@@ -70,12 +75,14 @@ def read_sources(sources: Sequence[str]) -> list[Record]:
 def histories_among(sources: Sequence[str]) -> list[Path]:
     """The history folders in the sources, but for those whose column has been renamed."""
     paths = [path for env, _, paths in map(_expand, sources) if not env for path in paths]
-    below = (found for path in paths for found in path.rglob(f"{HISTORY}/"))
+    below = (found for path in filter(os.path.isdir, paths) for found in path.rglob(f"{HISTORY}/"))
     return [*(path for path in paths if path.name == HISTORY), *below]
 
 
 def xml_files(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.rglob("*.xml")) if path.is_file()]
+    """A link that leads nowhere is among them, so that the lost results show."""
+    paths = folder.rglob("*.xml") if os.path.isdir(folder) else ()
+    return [path for path in sorted(paths) if not os.path.isdir(path)]
 
 
 def trouble(env: str, suite: str, message: str) -> Record:
@@ -89,13 +96,19 @@ def unreadable(path: Path, env: str, why: NotJUnit) -> Record:
     return trouble(env, path.stem, f"{path} is not JUnit XML that can be read: {why}")
 
 
+def _files_at(path: Path) -> list[Path]:
+    if os.path.isdir(path):
+        return [*xml_files(path), *_left_journals(path)]
+    return [path] if os.path.isfile(path) else []
+
+
 def _left_journals(folder: Path) -> list[Path]:
     parents = dict.fromkeys(path.parent for path in journal_folder.among(folder.rglob(".*")))
     return [path for parent in parents for path in RunFolder(parent).left_journals()]
 
 
 def _read(file: _File, env: str) -> list[Record]:
-    if file.path.is_dir():
+    if os.path.isdir(file.path):
         ledger = journal_folder.read(file.path)
         return [ledger.record(KILLED)] if ledger else []
     try:
@@ -144,10 +157,9 @@ def _not_in_other_files(
 
 def _expand(source: str) -> tuple[str, str, list[Path]]:
     env, equals, pattern = source.partition("=")
-    if not (equals and pattern) or Path(source).exists():
+    if not (equals and pattern) or os.path.exists(source):
         env, pattern = "", source
-    is_there = pattern and Path(pattern).exists()
-    paths = [pattern] if is_there else sorted(glob.glob(pattern, recursive=True))
+    paths = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
     return printable(env), pattern, list(map(Path, paths))
 
 

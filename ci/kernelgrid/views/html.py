@@ -136,6 +136,6 @@ def _rows(report: Report, kept: Iterable[tuple[str, str]]) -> _Rows:
     }
     changed = ((one.suite, one.test) for one in report.since_baseline or ())
     for suite, test in dict.fromkeys([*changed, *kept]):
-        if not any(column.result(suite, test) for column in report.matrix.reported):
+        if not any(column.result(suite, test) for column in report.matrix.columns.values()):
             rows.setdefault(suite, {}).setdefault(row_name(test), []).append(test)
     return rows

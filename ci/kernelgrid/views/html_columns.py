@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from kernelgrid.base.wording import age
@@ -16,15 +16,14 @@ from kernelgrid.model.results import Result
 from kernelgrid.model.runs import NO_RUN, Run
 from kernelgrid.model.test_ids import WHOLE_SUITE
 from kernelgrid.model.words import State, Status
+from kernelgrid.views.html_packs import Places
 
 # Characters of tracebacks and output: for bad results, and for the others.
 _ROOM_FOR_BAD, _ROOM_FOR_OTHERS = 24_000_000, 8_000_000
 _NO_ROOM = "Left out, to keep this page small. It is in junit.xml."
 
-TestNumbers = Mapping[str, Mapping[str, int]]  # by suite and id, in the order of the numbers
 
-
-def data(matrix: Matrix, shown: list[Column], places: TestNumbers) -> dict[str, Any]:
+def data(matrix: Matrix, shown: list[Column], places: Places) -> dict[str, Any]:
     """Notes and locations are shared, so a column has their numbers. 0 stands for none."""
     notes = _Notes()
     locations: dict[Location | None, int] = {None: 0}
@@ -76,7 +75,7 @@ def _counts(column: Column, total: Cell) -> list[tuple[Verdict, int, str]]:
 
 
 def _arrays(
-    column: Column, places: TestNumbers, notes: _Notes, locations: dict[Location | None, int]
+    column: Column, places: Places, notes: _Notes, locations: dict[Location | None, int]
 ) -> dict[str, Sequence[object]]:
     """An array that would say nothing of any test is empty."""
     count = sum(map(len, places.values())) if column.suites else 0

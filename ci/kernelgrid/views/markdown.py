@@ -62,12 +62,11 @@ def _lines(report: Report, most: int) -> Iterator[str]:
     if report.axis_hint:
         yield f"{text(report.axis_hint)}\n"
     for heading, remarks in by_heading(report.remarks).items():
-        lines = at_most([remark.text for remark in remarks], most)
-        yield from _section(text(heading), list(map(text, lines)), most + 1)
+        yield from _plain_section(text(heading), [remark.text for remark in remarks], most)
     known = [f"{len(c.findings)} x {text(c.headline)} ({text(c.where)})" for c in report.known]
     yield from _section("Known failures", known, most)
-    yield from _section("Weak tests", list(map(text, at_most(report.weak_lines, most))), most + 1)
-    yield from _section("Figures", list(map(text, at_most(report.figure_lines, most))), most + 1)
+    yield from _plain_section("Weak tests", report.weak_lines, most)
+    yield from _plain_section("Figures", report.figure_lines, most)
 
 
 def _verdict(headline: Headline) -> Iterator[str]:
@@ -82,9 +81,13 @@ def _comes_first(section: Section) -> bool:
 
 def _news(sections: list[Section], most: int) -> Iterator[str]:
     for section in sections:
-        yield from _section(
-            section.heading, list(map(text, at_most(section.lines, most))), most + 1
-        )
+        yield from _plain_section(section.heading, section.lines, most)
+
+
+def _plain_section(heading: str, lines: list[str], most: int) -> Iterator[str]:
+    """For lines that are not Markdown yet. Only those that are shown need escaping."""
+    shown = list(map(text, at_most(lines, most)))
+    return _section(heading, shown, len(shown))
 
 
 def _section(heading: str, items: list[str], most: int) -> Iterator[str]:

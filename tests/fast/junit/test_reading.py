@@ -8,6 +8,8 @@ from hypothesis import given, settings
 from kernelgrid.junit.parse import NotJUnit
 from kernelgrid.junit.read import read
 from kernelgrid.matrix.merge import merge
+from kernelgrid.model.column import absent_column
+from kernelgrid.model.words import Evidence
 from kernelgrid.running.supervising import results_in
 from kernelgrid.storage.junit_reader import MAX_BYTES, read_file
 from kernelgrid.storage.junit_writer import merged
@@ -180,3 +182,30 @@ def test_a_declared_encoding_is_believed(tmp_path, encoding, name):
 def test_a_file_cut_within_a_character_is_bad(tmp_path, encoding):
     xml = '<testsuite><testcase name="a"/><testcase name="é'.encode(encoding)[:-1]
     assert statuses(tmp_path, xml)["in.xml"] == "error"
+
+
+@pytest.mark.parametrize("spelling", ["&#{};", "&#x{:x};", "&#x{:04X};"])
+def test_a_reference_to_what_xml_forbids_loses_no_result(spelling):
+    codes = [*range(33), *range(0xD7FF, 0xE001), 0xFFFD, 0xFFFE, 0xFFFF, 0x10000]
+    cases = (
+        f'<testcase name="{code}"><failure>a{spelling.format(code)}b</failure></testcase>'
+        for code in codes
+    )
+    [record] = read(f"<testsuite>{''.join(cases)}</testsuite>", "in.xml", "cpu")
+    results = record.suites["tests"]
+    assert list(results) == list(map(str, codes))
+    for code in (0xD7FF, 0xE000, 0xFFFD, 0x10000):
+        assert results[str(code)].details == f"a{chr(code)}b"
+
+
+def test_a_second_copy_of_a_test_in_our_file_hides_no_failure():
+    xml = "".join(merged([column("cpu", {"a": "failed"})]))
+    [record] = read(xml.replace("</testsuite>", '<testcase name="a"/></testsuite>'), "in.xml", "")
+    assert record.suites["unit"]["a"].status == "failed"
+
+
+def test_another_tools_pass_takes_no_device_from_a_column_that_never_reported():
+    absent = read("".join(merged([absent_column("gpu", Evidence.DEVICE)])), "junit.xml", "")
+    theirs = read('<testsuite><testcase name="a"/></testsuite>', "in.xml", "gpu")
+    assert merge([*absent, *theirs]) == merge(theirs)
+    assert merge(absent)["gpu"].state == "absent"

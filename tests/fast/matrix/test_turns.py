@@ -3,6 +3,7 @@
 import pytest
 
 from kernelgrid.matrix.changes import compare_columns
+from kernelgrid.matrix.headline import Level
 from kernelgrid.matrix.merge import column_of
 from kernelgrid.matrix.report import Report
 from support.records import column, foreign, matrix, record, result
@@ -42,7 +43,7 @@ def test_a_pass_that_an_upgrade_loses_is_a_regression_here_as_in_diff(new, count
     assert {(turn.test, turn.how) for turn in report.turns} == by_diff
     assert {(turn.is_loss, turn.why) for turn in report.turns} == {(True, why)}
     assert report.news[0].heading == f"From version to version ({count})"
-    assert not report.headline.is_well
+    assert report.headline.level is not Level.WELL
     assert f"{count} tests that passed in sdk-1 do not in sdk-2" in report.headline.sentence
 
 

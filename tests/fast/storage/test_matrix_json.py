@@ -90,3 +90,12 @@ def test_weakness_has_its_key_unless_the_property_is_the_tests_own(tmp_path):
     assert (theirs.get("weak"), theirs["properties"]) == (None, {"weak": "scaling"})
     (tmp_path / "matrix.json").write_text(text)
     assert matrix_json.dumps(matrix_json.load(tmp_path)) == text
+
+
+@pytest.mark.parametrize("seconds", ["1e300", "-1e300"])
+def test_a_time_that_no_test_can_take_is_dropped(tmp_path, seconds):
+    text = matrix_json.dumps(matrix(column("cpu", {"a": "passed"})))
+    (tmp_path / "matrix.json").write_text(text.replace('"seconds": 0.0', '"seconds": 2.5'))
+    assert matrix_json.load(tmp_path).columns["cpu"].result("unit", "a").seconds == 2.5
+    (tmp_path / "matrix.json").write_text(text.replace('"seconds": 0.0', f'"seconds": {seconds}'))
+    assert matrix_json.load(tmp_path).columns["cpu"].result("unit", "a").seconds == 0
