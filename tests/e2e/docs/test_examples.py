@@ -9,6 +9,7 @@ import pytest
 from support.scratch import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES.remove(REPOSITORY / "docs/tutorial.md")  # which test_tutorial.py follows
 BLOCKS = [b for p in PAGES for b in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", p.read_text())]
 TOOLS = Path(sys.executable).parent
 
