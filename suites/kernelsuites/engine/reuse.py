@@ -38,6 +38,7 @@ def _sources() -> dict[str, str]:
         f"{package}.{file.stem}": hashlib.sha256(file.read_bytes()).hexdigest()
         for package, folder in packages.items()
         for file in sorted(folder.glob("*.py"))
+        if file.is_file()  # an editor's lock may be a link to nowhere
     }
 
 
@@ -55,7 +56,7 @@ def trial_of(op: Op, case: Case, dtype: torch.dtype) -> Trial:
 def key_of(op: Op, case: Case, dtype: torch.dtype) -> str | None:
     """Digest all that a case's results depend on. None: that cannot be known.
 
-    It cannot for a user's own function, which may read anything.
+    That is so for a user's own function, which may read anything.
     """
     try:
         recipe = [op.reference, op.inputs, op.outputs, case.name, case.options, case.draws, dtype]
@@ -65,8 +66,8 @@ def key_of(op: Op, case: Case, dtype: torch.dtype) -> str | None:
     small = [each for each in op.cases if each.tier == "smoke"]
     if not small:
         return None
-    # Environments differ in their torch, but seldom in what it computes. So the key has no version
-    # of it, but what this process makes of a small case. That also notices a patch or a setting.
+    # Versions of torch seldom differ in what they compute. So in place of the version, the key
+    # holds this process's results for a small case, which also show a patch or a changed setting.
     probe = Trial(op, small[0], dtype)
     digest = hashlib.sha256(text.encode())
     for x in probe.calls[0].tensors:
@@ -109,7 +110,7 @@ class _SharedTrial(Trial):
                 if _is_clear(judgement, self._budgets_for(kernel)):
                     notebook().note(reference="cached")
                     return judgement
-            # The outputs stay, since a kernel that fails now and then must get no second chance.
+            # Judge the same outputs anew. Another call would give a flaky kernel a second chance.
             self._is_reused = False
             self._budgets.clear()
             del self.results

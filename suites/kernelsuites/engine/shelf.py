@@ -72,6 +72,7 @@ class Shelf:
             self.folder.mkdir(parents=True, exist_ok=True)
             if self._make_room(size):
                 _write_whole(self._path(key), [*parts, _checksum(key, parts)])
+            self._make_room(0)  # another process may have taken the same room
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{key}.reference"
@@ -116,6 +117,7 @@ def _checksum(key: str, parts: Iterable[Any]) -> bytes:
 
 
 def bytes_of(x: Tensor) -> memoryview:
+    # Not `flatten`, which may leave a single element with a stride that `view` refuses.
     return x.contiguous().as_strided((x.numel(),), (1,)).view(torch.uint8).numpy().data
 
 

@@ -8,14 +8,16 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
 import kernelrefs.fused
 from kernelgrid.model.facts import begin_notebook
-from kernelsuites import fused
+from kernelrefs.budget import unit_roundoff
+from kernelsuites import fused, norm, quant, sparse
 from kernelsuites.backends import pytorch
-from kernelsuites.engine import reuse
+from kernelsuites.engine import reuse, trees
 from kernelsuites.engine.calls import Call, Kernel
 from kernelsuites.engine.cases import Case
 from kernelsuites.engine.shelf import FOLDER_VARIABLE, SIZE_VARIABLE, Shelf
@@ -68,6 +70,56 @@ def test_a_failure_is_worked_out_anew_from_the_same_output(shelf):
     with pytest.raises(AssertionError) as warm:
         check(lambda *args: next(kernels)(*args))
     assert str(warm.value) == str(cold.value)
+
+
+def spoilt(kernel, fault):
+    """Apply `fault` to a float32 copy of each floating-point output."""
+
+    def change(path, x):
+        return fault(x.float().clone()).to(x.dtype) if x.is_floating_point() else x
+
+    return lambda *args, **kwargs: trees.mapped(kernel(*args, **kwargs), change)
+
+
+def verdict(trial, kernel):
+    """Return the share of the budget, or the complaint."""
+    begin_notebook()
+    try:
+        return trial.check(Kernel(kernel))
+    except AssertionError as error:
+        return str(error)
+
+
+@pytest.mark.parametrize(
+    ("op", "options", "dtype"),
+    [
+        (fused.SWIGLU, {"special": True}, torch.bfloat16),
+        (norm.LAYER_NORM_BACKWARD, {}, torch.float16),
+        (sparse.SCREENED_SPMM, {}, torch.float32),
+        (replace(quant.QUANTIZE_DYNAMIC, conventions={}), {"codes": torch.int8}, torch.float32),
+    ],
+    ids=["nan", "gradients", "float32", "scales"],
+)
+def test_each_verdict_is_the_one_without_a_cache(monkeypatch, op, options, dtype):
+    monkeypatch.setattr(reuse, "_LARGE", 0)
+    case, right = Case("large", tier="full", **options), getattr(pytorch, op.name)
+    unit = unit_roundoff(dtype)
+    faults = [
+        *(functools.partial(torch.mul, other=1 + n * unit) for n in (0, 0.9, 1.1, 1.4, 2, 4, 30)),
+        lambda x: x.index_fill_(-1, torch.tensor(x.shape[-1] - 1), 0),
+        lambda x: x.index_fill_(0, torch.tensor(0), torch.nan),
+        lambda x: x[1:],
+    ]
+    reuse.trial_of(op, case, dtype).check(Kernel(right))
+    cold, warm = [], []
+    for kernel in (spoilt(right, fault) for fault in faults):
+        trial = reuse.trial_of(op, case, dtype)
+        assert trial._is_reused
+        cold.append(verdict(Trial(op, case, dtype), kernel))
+        warm.append(verdict(trial, kernel))
+    assert warm == [one if isinstance(one, str) else pytest.approx(one, rel=1e-3) for one in cold]
+    assert not isinstance(cold[0], str)
+    assert all(isinstance(one, str) for one in cold[-4:])
 
 
 def test_a_wrong_reference_fails_no_right_kernel_and_is_replaced(shelf):
@@ -150,6 +202,24 @@ def test_writers_and_readers_at_once_see_only_whole_entries(shelf):
     assert all(len(x) == 100_000 and x.min() == x.max() for x in found)
 
 
+def test_writers_that_count_on_the_same_room_stay_within_the_size(shelf, monkeypatch):
+    small, rename = replace(shelf, most_bytes=1500), os.replace
+
+    def finish_beside_another(*paths):
+        rename(*paths)
+        (small.folder / f"{KEYS[1]}.reference").write_bytes(bytes(1000))
+
+    monkeypatch.setattr(os, "replace", finish_beside_another)
+    small.put(KEYS[0], torch.zeros(250))
+    assert len(list(small.folder.iterdir())) == 1
+
+
+def test_a_lowered_size_holds_even_if_nothing_new_fits(shelf):
+    shelf.put(KEYS[0], torch.zeros(250))
+    replace(shelf, most_bytes=500).put(KEYS[1], torch.zeros(250))
+    assert list(shelf.folder.iterdir()) == []
+
+
 def test_the_size_switches_it_off_or_is_refused(shelf, monkeypatch):
     monkeypatch.setenv(SIZE_VARIABLE, "0")
     check()
@@ -170,12 +240,24 @@ def test_the_key_follows_all_that_the_results_depend_on(monkeypatch):
         assert module in reuse._SOURCES
         monkeypatch.setitem(reuse._SOURCES, module, "edited")
         keys.append(key())
+    monkeypatch.setattr(np, "__version__", "99.0.0")
+    keys.append(key())
     monkeypatch.setattr(kernelrefs.fused, "silu", torch.nn.functional.silu)
     keys.append(key())
     monkeypatch.setattr(torch, "rsqrt", None)  # which this op does not call
     assert key() == keys[-1]
     assert None not in keys
     assert len(set(keys)) == len(keys)
+
+
+def test_the_sources_are_read_by_content_and_an_editors_lock_is_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setattr(kernelrefs, "__file__", str(tmp_path / "__init__.py"))
+    (tmp_path / "steps.py").write_text("STEP = 1")
+    before = reuse._sources()
+    (tmp_path / ".#steps.py").symlink_to("someone@somewhere.123")
+    assert reuse._sources() == before
+    (tmp_path / "steps.py").write_text("STEP = 2")
+    assert reuse._sources() != before
 
 
 def test_another_torch_shares_an_entry_only_if_it_computes_alike(monkeypatch):
