@@ -7,15 +7,22 @@ import operator
 
 import numpy as np
 import pytest
+import torch
 import triton.language as tl
 from triton.runtime.interpreter import TensorHandle
 
+from kernelsuites import attention, fused, gdn, vae
+from kernelsuites.backends import triton as backend
+from kernelsuites.engine.cases import Draw
+from kernelsuites.engine.staging import same_bits
+from kernelsuites.engine.trial import as_tuple
 from kernelsuites.triton_cpu import stock_interpreter, switch
 from kernelsuites.triton_cpu.formats import rounded
 
 OPERATORS = "add sub mul truediv and_ or_ lt le gt ge eq ne".split()  # noqa: SIM905
 DTYPES = [tl.int1, tl.int8, tl.int32, tl.uint32, tl.int64, tl.bfloat16, tl.float32, tl.float64]
 VALUES = np.array([2**31 - 1, -(2**31), 2**24 + 1, -3, 0, 1, 7, 2**40 + 1])
+FLOATS = np.array([np.nan, np.inf, -np.inf, -0.0, 0.1, -2.5, 1e-40, 3e38])
 CONSTANTS = [True, 0, -3, 2**24 + 1, 2**31, 2**40, -0.0, 0.1, 1e-40, 1e39, float("nan"), None]
 SHAPES = [(), (1,), (2,), (4,), (2, 1), (1, 4), (2, 4), (2, 1, 4)]
 
@@ -29,8 +36,8 @@ def without_speedups():
         yield
 
 
-def tensor(dtype, shape=(8,)):
-    numbers = np.resize(VALUES, shape or 1)
+def tensor(dtype, shape=(8,), values=VALUES):
+    numbers = np.resize(values, shape or 1)
     if dtype.is_ptr():
         handle = TensorHandle(numbers.astype(np.uint64), dtype)
     else:
@@ -65,6 +72,7 @@ def assert_alike(outcomes):
 def test_operators(name):
     def outcomes():
         tensors = [tensor(dtype) for dtype in (*DTYPES, tl.pointer_type(tl.float16))]
+        tensors += [tensor(tl.float32, values=FLOATS), tensor(tl.int64, values=VALUES[::-1])]
         others = [*CONSTANTS, tl.constexpr(5), tensor(tl.int32, ()), tensor(tl.float32, (8, 1))]
         pairs = [*itertools.product(tensors, tensors + others), *itertools.product(others, tensors)]
         return [outcome(getattr(operator, name), *pair) for pair in pairs]
@@ -90,3 +98,17 @@ def test_indexing():
 def test_shapes_that_equal_a_known_one_are_still_checked():
     shapes = [[4], [4.0], [3], [tl.constexpr(4)], [1], [True], [1 << 11, 1 << 11]]
     assert_alike(lambda: [outcome(tl.full, shape, 1, tl.int32) for shape in shapes])
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize(
+    "op",
+    [fused.RMSNORM_RESIDUAL, vae.CONV2D_K3, attention.VARLEN_ATTENTION, gdn.GATED_DELTA_RULE],
+    ids=lambda op: op.name,
+)
+def test_whole_kernels(op, dtype):
+    call, kernel = op.inputs(Draw(op.name, dtype)), getattr(backend, op.name)
+    with without_speedups():
+        expected = as_tuple(call.to(kernel))
+    for output, plain in zip(as_tuple(call.to(kernel)), expected, strict=True):
+        assert same_bits(output, plain)
