@@ -38,7 +38,7 @@ class Fill:
 
 
 NANS = Fill(0xFF, 0xFF)  # NaN in each float dtype, and -1 as an integer
-# A maximum ignores NaN, and NaN that is copied from band to band leaves no trace. These do.
+# These show what NaN hides: a stray value in a maximum, and a copy from one band to another.
 LARGE_NUMBERS = Fill(0x7B, 0x6D)
 ZEROS = Fill(0, 0)
 

@@ -211,7 +211,7 @@ class Trial:
         }
 
     def _budgets_for(self, kernel: Kernel) -> dict[str, Budget]:
-        """Our own baselines are sound, and need no second opinion."""
+        """Return each output's budget. The built-in baselines need no second opinion."""
         allowances = (kernel.precision, kernel.budget_factor)
         if allowances not in self._budgets:
             inputs, budgets = self.calls[0].tensors, {}

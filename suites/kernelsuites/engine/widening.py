@@ -55,8 +55,7 @@ class _Widening(TorchFunctionMode):
         name, kwargs = getattr(func, "__name__", ""), kwargs or {}
         if name == "view":  # its dtype is a reading of the bits, and no cast
             return func(*args, **kwargs)
-        is_in_place = name in ("__setitem__", "__set__") or (name[-1:] == "_" != name[-2:-1])
-        target = (0,) if is_in_place else None  # a write to a widened copy would be lost
+        target = (0,) if _is_in_place(name) else None  # a write to a widened copy would be lost
         args = trees.mapped(args, lambda path, x: x if path == target else _widened(x))
         kwargs = trees.mapped(kwargs, lambda path, x: x if path[0] == "out" else _widened(x))
         result = (getattr(Tensor, _CASTS[name]) if name in _CASTS else func)(*args, **kwargs)
@@ -78,6 +77,11 @@ class _Widening(TorchFunctionMode):
         shape[axis] = -1
         is_ordered = args[4] if len(args) > 4 else kwargs.get("sorted", True)
         self.selections.append(Selection(scores, axis, indices.reshape(shape), is_ordered))
+
+
+def _is_in_place(name: str) -> bool:
+    """Tell whether the function of that name, such as `add_`, writes to its first argument."""
+    return name in ("__setitem__", "__set__") or (name.endswith("_") and not name.endswith("__"))
 
 
 def _widened(leaf: Any) -> Any:

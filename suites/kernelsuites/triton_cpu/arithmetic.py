@@ -45,7 +45,7 @@ class _Builder:
         if a.data.dtype == bool and operation in (np.add, np.subtract):
             operation = np.bitwise_xor  # one-bit integers wrap
         result = operation(values(a), values(b))
-        if result.dtype == bool:  # Triton gives a comparison its operands' dtype
+        if result.dtype == bool:  # a comparison, to which Triton would give its operands' dtype
             return TensorHandle(result, tl.int1)
         if is_held_as_bits(a.dtype) or result.itemsize > a.data.itemsize:
             return rounded(result, a.dtype.scalar)

@@ -42,7 +42,8 @@ def and_each_config(check: Check, subject: Subject, tried: Tried, plan: Plan, mo
         numbers = [round(n * (count - 1) / max(1, wanted - 1)) for n in range(wanted)]
         passed = set()
         for case, outcome in each_case(check, subject, plan.with_configs(numbers)):
-            passed |= {case.config} if outcome.passed else set()
+            if outcome.passed:
+                passed.add(case.config)
             yield case, outcome
         notebook().note(configs=f"{len(passed)} of {count}")
 

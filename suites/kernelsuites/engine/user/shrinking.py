@@ -50,7 +50,9 @@ class Shrinker:
         if self.case.layout != CONTIGUOUS and not self.case.only:
             names = [path[0] for path in self.sample().forms]
             names += [UPSTREAM] if self.check is checks.check_gradients else []
-            any(self._adopt(replace(self.case, only=name)) for name in dict.fromkeys(names))
+            for name in dict.fromkeys(names):
+                if self._adopt(replace(self.case, only=name)):
+                    break
         # Values that make a failure glaring are kept, even if others just fail too.
         glaring = min(_GLARING, self.outcome.judgement.used / 2)
         if not self._adopt(replace(self.case, values=(NORMAL,)), glaring):
