@@ -70,12 +70,20 @@ def coarsest_unit(tensors: Iterable[Tensor]) -> float:
     return max((unit_roundoff(x.dtype) for x in tensors if is_rounded(x.dtype)), default=0)
 
 
+def least_mask(dtype: torch.dtype) -> float:
+    """Return the size from which a number stands for infinity, as a mask's -1e9 does."""
+    return 6e4 if dtype == torch.float16 else 9e8
+
+
 def scale_of(inputs: Iterable[Tensor]) -> float:
-    """Estimate the size of the largest input, from the first elements of each."""
-    floats = (x for x in inputs if x.is_floating_point() or x.is_complex())
-    heads = (x.to_dense().flatten()[: 1 << 16] for x in floats)
-    sizes = (x.to(torch.complex128).abs() if x.is_complex() else x.double() for x in heads)
-    return max((float(_rms(x.nan_to_num(0, 0, 0))) for x in sizes), default=0)
+    """Estimate the size of the largest input, from the first elements of each, without masks."""
+    scale = 0.0
+    for x in inputs:
+        if x.is_floating_point() or x.is_complex():
+            head = x.to_dense().flatten()[: 1 << 16]
+            sizes = head.to(torch.complex128 if x.is_complex() else torch.float64).abs()
+            scale = max(scale, float(_rms(sizes.where(sizes < least_mask(x.dtype), 0))))
+    return scale
 
 
 @dataclass(frozen=True)
@@ -134,7 +142,7 @@ class Budget:
         if self.baseline_noise > most_noise:
             noise, bias = (x * (most_noise / self.baseline_noise) for x in (noise, bias))
 
-        self._is_zero = float(_rms(size)) <= roundoff.input_scale * _FLOAT64_NOISE
+        self._is_zero = self._is_computed_zero(float(_rms(size)), roundoff.input_scale)
         if self._is_zero:
             floor = self._unit * roundoff.input_scale
         else:
@@ -156,6 +164,15 @@ class Budget:
     def baseline_roundings(self) -> float:
         """The baseline's error, in unit roundoffs of the reference's RMS."""
         return self.baseline_noise / self._one_rounding if self._one_rounding else math.inf
+
+    def _is_computed_zero(self, size: float, input_scale: float) -> bool:
+        """Tell whether a reference with this RMS is only what float64 leaves of an exact zero.
+
+        A small result of large inputs, such as a reciprocal, is not: a coarser dtype gives it too.
+        """
+        is_visible = size > max(_FLOAT64_NOISE, torch.finfo(self.dtype).smallest_normal)
+        is_confirmed = self.dtype != torch.float64 and self.baseline_noise < size / 2
+        return size <= input_scale * _FLOAT64_NOISE and not (is_visible and is_confirmed)
 
     def _row_noise(self, size: Tensor, noise: Tensor, floor: float, precision: float) -> Tensor:
         """Estimate each row's error in a correct kernel: typically, and at worst."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -23,11 +24,19 @@ from kernelrefs.budget import (
     Roundoff,
     coarsest_unit,
     is_rounded,
+    least_mask,
     scale_of,
 )
 from kernelsuites.engine import trees
 from kernelsuites.engine.calls import Call
-from kernelsuites.engine.judging import Finding, Judgement, Malformed, check_form, check_names
+from kernelsuites.engine.judging import (
+    Finding,
+    Judgement,
+    Malformed,
+    check_form,
+    check_names,
+    worse_of,
+)
 from kernelsuites.engine.opinions import judge_rounded, spread_of
 from kernelsuites.engine.widening import run_in_float64, wide_dtype, widened_copy
 from kernelsuites.engine.wobble import rms, wobbled_results
@@ -127,11 +136,15 @@ class Expectation:
 
     @property
     def overflows(self) -> bool:
-        """Whether an output comes so near its dtype's limit that a partial sum may pass it."""
+        """Whether an output comes so near its dtype's limit that a partial sum may pass it.
+
+        The limit itself does not count, since that is a mask's value.
+        """
         for name, baseline in self._tensors.items():
             if is_rounded(baseline.dtype):
+                limit = torch.finfo(baseline.dtype).max
                 sizes = self._exact[name].abs().nan_to_num(0, 0)
-                if (sizes > torch.finfo(baseline.dtype).max / 2).any():
+                if ((sizes > limit / 2) & (baseline.abs() != limit)).any():
                     return True
         return False
 
@@ -148,7 +161,7 @@ class Expectation:
             output = _as_tensor(outputs[name], baseline.dtype)
             check_form(name, output, baseline.shape, baseline.dtype, _OTHER_DTYPE)
             if is_rounded(baseline.dtype):
-                findings[name] = self._judge_rounded(name, _as_real(output))
+                findings[name] = self._judge_rounded(name, output)
             else:
                 findings[name] = Finding(complaint=self._judge_discrete(name, output))
         return Judgement(findings)
@@ -169,8 +182,18 @@ class Expectation:
         return Roundoff(unit, scale_of(self._call.tensors), self._declared)
 
     def _judge_rounded(self, name: str, output: Tensor) -> Finding:
-        exact, baseline = _as_real(self._exact[name]), _as_real(self._tensors[name])
-        wobbled = map(_as_real, self._wobbled_outputs(name, self._roundoff.unit))
+        """Beside a mask's -1e9, any error in a row is small. So the rest is also judged alone."""
+        finding = self._judge_part(name, _as_real, output)
+        exact = _as_real(self._exact[name])
+        is_masked = (exact <= -least_mask(output.dtype)) & (exact > -math.inf)
+        if finding.complaint or not is_masked.any():
+            return finding
+        rest = self._judge_part(name, lambda x: _as_real(x).masked_fill(is_masked, 0), output)
+        return worse_of(finding, rest)
+
+    def _judge_part(self, name: str, part: Callable[[Tensor], Tensor], output: Tensor) -> Finding:
+        output, exact, baseline = map(part, (output, self._exact[name], self._tensors[name]))
+        wobbled = map(part, self._wobbled_outputs(name, self._roundoff.unit))
         finding = judge_rounded(output, exact, baseline, self._roundoff, wobbled)
         if finding.complaint and self._input_unit > max(self._roundoff.unit, self._declared):
             coarser = replace(self._roundoff, declared=self._input_unit)

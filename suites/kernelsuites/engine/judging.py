@@ -30,6 +30,11 @@ class Finding:
     doubt: TooLoose | None = None  # why it could not be judged
 
 
+def worse_of(one: Finding, other: Finding) -> Finding:
+    """A complaint is worse than a doubt, and a doubt than any pass."""
+    return max(one, other, key=lambda each: (bool(each.complaint), bool(each.doubt), each.used))
+
+
 def measured(output: Tensor, budget: Budget, axes: Sequence[str] = ()) -> Finding:
     verdict = budget.measure(output)
     if verdict.used <= 1:

@@ -116,6 +116,45 @@ def test_a_refusal_names_its_cause(x, op, words):
         assert_close(x, op, x)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "value"),
+    [
+        *((dtype, torch.finfo(dtype).min) for dtype in (torch.half, torch.bfloat16, torch.float32)),
+        *((dtype, -1e9) for dtype in (torch.bfloat16, torch.float32)),
+        (torch.float64, -1e30),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize(
+    "op",
+    [
+        lambda x, mask: (x + mask).softmax(-1),
+        lambda x, mask: (x + mask).softmax(-1) * 0,
+        lambda x, mask: (3 * x).where(mask == 0, mask),
+    ],
+    ids=["in-an-input", "beside-a-zero-reference", "in-the-output"],
+)
+def test_a_masks_huge_numbers_excuse_no_error(x, op, dtype, value):
+    x = x[:, 0].to(dtype)
+    mask = torch.full_like(x, value).triu(1)
+    assert assert_close(op(x, mask), op, x, mask) <= 1
+    with pytest.raises(AssertionError, match="times the error budget"):
+        assert_close(op(x, mask) + 0.5, op, x, mask)
+
+
+def test_a_small_result_of_large_inputs_is_not_taken_for_zero(x):
+    x = 1e8 * (2 + x.float().tanh())
+    assert assert_close(x.rsqrt().square(), torch.reciprocal, x) <= 1
+    with pytest.raises(AssertionError, match="everything is scaled by 2"):
+        assert_close(2 / x, torch.reciprocal, x)
+
+
+def test_numbers_whose_squares_overflow_float64_are_not_passed(x):
+    x = 1e200 * x.double()
+    with pytest.raises(TooLoose):
+        assert_close(x, torch.neg, x)
+
+
 def test_a_references_own_casts_and_tensors_are_widened_and_left_as_they_were(x):
     norm = torch.nn.BatchNorm1d(4).bfloat16()
     table = torch.linspace(1, 2, 130)

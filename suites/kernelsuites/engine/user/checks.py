@@ -15,7 +15,7 @@ from kernelsuites.engine import layouts, memory, state
 from kernelsuites.engine.calls import Call
 from kernelsuites.engine.cases import dtype_name
 from kernelsuites.engine.expectation import BadReference, Expectation, named_outputs, on_the_cpu
-from kernelsuites.engine.judging import Finding, Judgement
+from kernelsuites.engine.judging import Finding, Judgement, worse_of
 from kernelsuites.engine.memory import Fill
 from kernelsuites.engine.staging import Staging, same_bits
 from kernelsuites.engine.user.case import NORMAL, UPSTREAM, BadUse, Case
@@ -190,13 +190,14 @@ def _outcome_of(check: Check, subject: Subject, case: Case, fill: Fill) -> Outco
 
 
 def _worst(judgements: Iterator[Judgement]) -> Judgement:
-    """Return the first that complains, or else all in one."""
+    """Return the first that complains, or else the worst finding for each output."""
     __tracebackhide__ = True
     findings: dict[str, Finding] = {}
     for judgement in judgements:
         if judgement.complaint:
             return judgement
-        findings.update(judgement.findings)
+        for name, finding in judgement.findings.items():
+            findings[name] = worse_of(finding, findings.get(name, finding))
     return Judgement(findings)
 
 
