@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from kernelgrid import __version__
 from kernelgrid.base import garbage, verbose
 from kernelgrid.base.errors import Error, Interrupted
-from kernelgrid.base.platforms import require_linux
+from kernelgrid.base.platforms import receive_exit_codes, require_linux
 
 # Each is a module of kernelgrid.commands, with `add_arguments(parser)` and `main(args)`.
 _COMMANDS = {
@@ -32,6 +32,7 @@ _NEED_LINUX = ("run", "bisect", "doctor")
 def main(argv: Sequence[str] | None = None) -> int:
     garbage.collect_rarely()
     garbage.leave_at_exit()
+    receive_exit_codes()
     try:
         args = _parse(list(sys.argv[1:] if argv is None else argv))
         if args.verbose:

@@ -11,7 +11,7 @@ import nox
 
 from kernelgrid.base import garbage
 from kernelgrid.base.errors import Error, Exit
-from kernelgrid.base.platforms import require_linux
+from kernelgrid.base.platforms import receive_exit_codes, require_linux
 from kernelgrid.commands import under_nox
 from kernelgrid.config.project import DEFAULT_PATH, Project, load
 from kernelgrid.model.words import CannotRun, State
@@ -24,6 +24,7 @@ __all__ = ["register"]
 def register(path: str | os.PathLike[str] = DEFAULT_PATH) -> None:
     """Call this from noxfile.py. `path` is relative to that file."""
     garbage.collect_rarely()
+    receive_exit_codes()
     try:
         project = load(Path(path), Path.cwd())
     except Error as error:

@@ -73,7 +73,7 @@ def share_lock(fd: int) -> None:
 
 
 def _open_lock(path: Path) -> int:
-    """For writing where that is allowed, since NFS grants no exclusive lock to a reader."""
+    """Open it for writing where that is allowed: NFS grants no exclusive lock to a reader."""
     try:
         # Without O_CREAT first: Linux refuses it for another user's file under /tmp.
         return os.open(path, os.O_RDWR)

@@ -1,4 +1,4 @@
-"""Spares our own processes the garbage collector's searches, which would find next to nothing."""
+"""Turns the garbage collector down in our own processes, where it would find next to nothing."""
 
 from __future__ import annotations
 
@@ -14,5 +14,5 @@ def collect_rarely() -> None:
 
 
 def leave_at_exit() -> None:
-    """Let the system free it all at once. Only for a process that runs none of the user's code."""
+    """Skip the last collection. Only for a process that runs none of the user's code."""
     atexit.register(gc.freeze)

@@ -50,7 +50,7 @@ class LineReader:
 
 
 def distinct_lines(texts: Iterable[str]) -> Iterator[list[str]]:
-    """Batches of lines without colours. A flood is mostly one line, which a batch has once."""
+    """Batches of lines, without colours and without repeats, of which a flood mostly consists."""
     for text in texts:
         start = 0
         while start < len(text):

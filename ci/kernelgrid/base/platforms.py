@@ -1,7 +1,8 @@
-"""Running tests takes Linux. Reading and planning work on any system."""
+"""What kernelgrid needs of the system. Running tests takes Linux; all else works anywhere."""
 
 from __future__ import annotations
 
+import signal
 import sys
 
 from kernelgrid.base.errors import Error
@@ -18,3 +19,9 @@ def require_linux(subject: str) -> None:
             f"{subject} needs Linux, and this is {_NAMES.get(system, system)}. Use {way}, or the "
             "workflow (init, plan, report, diff and expect do work here)"
         )
+
+
+def receive_exit_codes() -> None:
+    """Undo a SIGCHLD that our starter ignores, under which every child seems to exit with 0."""
+    if hasattr(signal, "SIGCHLD") and signal.getsignal(signal.SIGCHLD) == signal.SIG_IGN:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)

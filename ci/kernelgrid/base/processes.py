@@ -1,4 +1,4 @@
-"""The operating system's part in leaving no process behind."""
+"""Starts, signals and adopts processes, so that none is left behind."""
 
 from __future__ import annotations
 

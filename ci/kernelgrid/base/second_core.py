@@ -19,14 +19,15 @@ _PIECE = 1 << 18  # characters
 
 @contextlib.contextmanager
 def made_meanwhile(text: Iterable[str], folder: Path) -> Iterator[Iterable[str]]:
-    """The same text, which waits in a nameless file in `folder`. Making it must change nothing.
+    """Yield `text`, which a child process meanwhile writes to a nameless file in `folder`.
 
-    If the other process cannot start or finish, this one makes the text when it is read. So any
-    error is raised here, just as it would be without that process.
+    Making the text must have no side effects, since they would stay in the child. If the child
+    cannot start or finish, this process makes the text when it is read, and so raises any error.
     """
     with contextlib.ExitStack() as stack:
         if _can_fork():
-            with contextlib.suppress(OSError):
+            # Early releases of Python 3.12 refuse to fork at exit, which is when Nox reports.
+            with contextlib.suppress(OSError, RuntimeError):
                 folder.mkdir(parents=True, exist_ok=True)
                 file = stack.enter_context(
                     tempfile.TemporaryFile(

@@ -9,7 +9,6 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import subprocess
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,6 +16,7 @@ from typing import Any
 
 from kernelgrid.base.errors import Error, Exit, UsageError
 from kernelgrid.base.files import writing
+from kernelgrid.base.git import ask_git
 from kernelgrid.commands.github_api import Repository, Upload
 
 _BASELINE, _HISTORY = "baseline", "history"  # the artifacts
@@ -59,15 +59,15 @@ class Change:
         self.default_branch = str(event["repository"]["default_branch"])
         self.is_push = event_name == "push"
         self.is_proposed = event_name in ("pull_request", "merge_group")
-        # No commit comes before one that contains it.
-        self.ancestors = _git("rev-list", "--topo-order", "HEAD").split()
+        # Each commit is listed before its parents.
+        self.ancestors = ask_git(Path(), "rev-list", "--topo-order", "HEAD").split()
         if not self.ancestors:
-            raise UsageError("this needs a git checkout, with its history")
+            raise UsageError("this needs git, and a checkout with its history")
         self.base = self._base(event)  # the newest commit that is no part of it; or ""
 
     def _base(self, event: Any) -> str:
         if request := event.get("pull_request"):
-            parents = _git("rev-parse", "HEAD^@").split()
+            parents = ask_git(Path(), "rev-parse", "HEAD^@").split()
             # GitHub's merge commit. The event's base may be older than the one that was merged.
             if parents[1:] == [request["head"].get("sha")]:
                 return parents[0]
@@ -87,7 +87,7 @@ class Change:
         if self.is_proposed:
             return []
         # A forced push has replaced every commit that was tested. The branch goes on from them.
-        known = set(_git("rev-list", "--all").split())
+        known = set(ask_git(Path(), "rev-list", "--all").split())
         return [upload for upload in seen if upload.commit not in known]
 
 
@@ -116,7 +116,7 @@ def _note(change: Change, baseline: Upload | None) -> str:
 
 
 def history_outputs(uploads: list[Upload]) -> dict[str, str]:
-    """Two runs, since runs that overlap or are repeated each lack what the other has added."""
+    """The nearest run and the latest other. If they overlapped, each lacks the other's results."""
     nearest = uploads[0].run if uploads else ""
     other = max((upload for upload in uploads if upload.run != nearest), default=None)
     return {"run": str(nearest), "other-run": str(other.run) if other else ""}
@@ -140,9 +140,4 @@ def _variable(name: str) -> str:
 
 def _common_ancestor(one: str, other: str) -> str:
     """Nothing, if git lacks one of them, as after a forced push."""
-    return _git("merge-base", "--end-of-options", one, other).strip() if one else ""
-
-
-def _git(*arguments: str) -> str:
-    done = subprocess.run(["git", *arguments], stdin=subprocess.DEVNULL, capture_output=True)
-    return "" if done.returncode else done.stdout.decode()
+    return ask_git(Path(), "merge-base", "--end-of-options", one, other).strip() if one else ""

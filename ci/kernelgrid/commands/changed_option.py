@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 from kernelgrid.base.errors import UsageError
+from kernelgrid.base.git import WITH_SUBMODULES
 from kernelgrid.base.verbose import explain
 from kernelgrid.base.wording import abbreviate
 from kernelgrid.config.project import DEFAULT_PATH, Project
@@ -51,8 +52,8 @@ def _changed_since(base: str, root: Path) -> list[str]:
     )
     # The first two could be one command, but that would need the old files of a partial clone.
     listings = [
-        _git(top, *_DIFF, fork, "HEAD", "--"),
-        _git(top, *_DIFF, "HEAD", "--"),
+        _git(top, *_DIFF, WITH_SUBMODULES, fork, "HEAD", "--"),
+        _git(top, *_DIFF, WITH_SUBMODULES, "HEAD", "--"),
         _git(top, "ls-files", "-z", "--others", "--exclude-standard"),
     ]
     names = filter(None, "\0".join(listings).split("\0"))

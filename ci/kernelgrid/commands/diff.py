@@ -11,7 +11,7 @@ from kernelgrid.base.errors import Exit, UsageError
 from kernelgrid.base.wording import abbreviate
 from kernelgrid.commands.comparing_options import add_comparing_options, rules_of
 from kernelgrid.commands.diff_operands import Operand, Reports, is_a_matrix
-from kernelgrid.commands.history_option import add_history_option
+from kernelgrid.commands.history_option import add_history_option, check_history_option
 from kernelgrid.commands.project_option import add_config_option, optional_project, reports_folder
 from kernelgrid.matrix import news, run_names, timing_remarks
 from kernelgrid.matrix.changes import Change, ChangeKind
@@ -68,9 +68,7 @@ def main(args: argparse.Namespace) -> Exit:
 
 
 def _reports(args: argparse.Namespace) -> Reports:
-    for folder in args.history:
-        if not folder.exists():
-            raise UsageError(f"{folder}: no such file or folder")
+    check_history_option(args)
     # Two files are compared whatever the state of matrix.toml.
     needs_project = args.max_slowdown is not None or not all(map(is_a_matrix, (args.old, args.new)))
     project = optional_project(args) if needs_project else None

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import NoReturn
 
 from kernelgrid.base.errors import UsageError
+from kernelgrid.base.git import commit_named
 from kernelgrid.base.wording import suggest
 from kernelgrid.matrix import run_names
 from kernelgrid.matrix.matrix import Matrix
 from kernelgrid.matrix.sides import Side
 from kernelgrid.matrix.whole_runs import WholeRun
 from kernelgrid.model.history import History
-from kernelgrid.running.provenance import commit_named
 from kernelgrid.storage import history_folder, matrix_json
 from kernelgrid.storage.own_files import place_for
 

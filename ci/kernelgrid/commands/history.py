@@ -10,7 +10,7 @@ from rich.text import Text
 
 from kernelgrid.base.errors import Exit, UsageError
 from kernelgrid.base.wording import suggest
-from kernelgrid.commands.history_option import add_history_option
+from kernelgrid.commands.history_option import add_history_option, check_history_option
 from kernelgrid.commands.project_option import add_config_option, optional_project, reports_folder
 from kernelgrid.matrix.history_spells import spells
 from kernelgrid.model.history import History
@@ -33,9 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> Exit:
-    for folder in args.history:
-        if not folder.exists():
-            raise UsageError(f"{folder}: no such file or folder")
+    check_history_option(args)
     reports = None if args.history else reports_folder(optional_project(args))
     history = history_folder.load(reports, args.history)
     with github.commands_off():

@@ -6,6 +6,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+from kernelgrid.base.errors import UsageError
 from kernelgrid.config.project import Project
 from kernelgrid.config.schema import DEFAULT_HISTORY
 from kernelgrid.matrix.history_bound import Bound
@@ -18,6 +19,12 @@ def add_history_option(parser: argparse.ArgumentParser, purpose: str) -> None:
     parser.add_argument(
         "--history", type=Path, action="append", default=[], metavar="DIR", help=purpose
     )
+
+
+def check_history_option(args: argparse.Namespace) -> None:
+    for folder in args.history:
+        if not folder.exists():
+            raise UsageError(f"{folder}: no such file or folder")
 
 
 def update_history(

@@ -23,7 +23,7 @@ _WORTH_A_PROCESS = 5_000  # results
 
 def publish_run(project: Project, run: str) -> None:
     """`run` is the id of the run that has just ended."""
-    # Or a run that has gathered first could write last, and leave out the other's results.
+    # Without the lock, a run that read first could write last, and leave out another's results.
     with locked(project.reports / ".lock"):
         matrix, records = gather([], project, run)
         history = update_history(project, project.reports, records)
@@ -57,7 +57,7 @@ def publish(report: Report, out: Path) -> None:
 
 
 def _merged_xml(matrix: Matrix, out: Path) -> AbstractContextManager[Iterable[str]]:
-    """It takes about as long as all the other views together."""
+    """Start making the XML, which takes about as long as all the other views together."""
     columns = matrix.columns.values()
     text = junit_writer.merged(columns)
     count = sum(len(results) for column in columns for results in column.suites.values())

@@ -116,7 +116,10 @@ def _write_next_baseline(matrix: Matrix, baseline: Matrix, path: Path) -> None:
 
 
 def _replaces_the_old(column: Column) -> bool:
-    """Suites that were not selected have their old results in the column already."""
+    """Whether a column is whole enough to be the next baseline.
+
+    Suites that were not selected have their old results in it already.
+    """
     if not column.last_run.not_selected:
         return column.is_complete
     ran = all(run.ran_all_selected for run in column.current_runs)

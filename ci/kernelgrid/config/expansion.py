@@ -70,7 +70,7 @@ def _how_to_name(axis: str, key: str, template: Template) -> str:
 
 
 def _check_exclusions(key: str, template: Template, used: Axes, path: Path) -> None:
-    """Only its own must match. An inherited one may be about values that this table has dropped."""
+    """Each of a table's own exclusions must match. An inherited one may name dropped values."""
     choices = used | {axis: [value] for axis, value in template.fixed.items()}
     for index, exclusion in enumerate(template.own.exclude):
         for axis, values in exclusion.items():
@@ -105,7 +105,7 @@ def _collision(name: str, first: Combination, second: Combination) -> str:
 
 
 def _env(key: str, template: Template, combination: Combination, path: Path) -> Env:
-    """Its `install` is complete. Each `also-install` starts a step, so that it can pin anew."""
+    """Make one environment. Each `also-install` becomes a step, so that it can pin anew."""
     env = tomlfile.check(Env, axes.fill(template.keys, combination), path, ["envs", key])
     steps = list(env.install)
     for owner, entries in template.additions.items():

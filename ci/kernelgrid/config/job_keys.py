@@ -35,9 +35,9 @@ def _path_pattern(value: str) -> str:
     return value
 
 
-_one_or_more = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+one_or_more = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 _Name = Annotated[str, Field(min_length=1)]
-_Labels = Annotated[list[_Name], _one_or_more]
+_Labels = Annotated[list[_Name], one_or_more]
 _LABELS: TypeAdapter[list[str]] = TypeAdapter(_Labels)
 
 
@@ -55,8 +55,8 @@ def _runners(value: Any) -> list[str] | RunnerGroup:
 
 
 Triggers = Annotated[
-    list[Annotated[str, AfterValidator(_trigger)]], Field(min_length=1), _one_or_more
+    list[Annotated[str, AfterValidator(_trigger)]], Field(min_length=1), one_or_more
 ]
-PathPatterns = Annotated[list[Annotated[str, AfterValidator(_path_pattern)]], _one_or_more]
+PathPatterns = Annotated[list[Annotated[str, AfterValidator(_path_pattern)]], one_or_more]
 Runners = Annotated[Any, PlainValidator(_runners)]  # a list of labels, or a RunnerGroup
 JobMinutes = Annotated[int, Field(ge=1, le=_LONGEST_JOB)]

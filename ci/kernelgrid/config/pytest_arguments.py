@@ -15,13 +15,14 @@ def join(of_suite: Sequence[str], of_env: Sequence[str]) -> list[str]:
     """
     arguments = [*of_suite, *of_env]
     for flag in _EXPRESSIONS:
-        first, second = _expression(flag, of_suite), _expression(flag, of_env)
+        first, second = last_expression(flag, of_suite), last_expression(flag, of_env)
         if first and second:
             arguments += [flag, f"({first}) and ({second})"]
     return arguments
 
 
-def _expression(flag: str, arguments: Sequence[str]) -> str:
+def last_expression(flag: str, arguments: Sequence[str]) -> str:
+    """The value that pytest would take for -m or -k."""
     expression = ""
     for word, following in itertools.pairwise([*arguments, ""]):
         if word == flag:

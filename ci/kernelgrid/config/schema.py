@@ -21,7 +21,14 @@ from pydantic import (
 
 from kernelgrid.base.wording import suggest
 from kernelgrid.config.axes import VERSION, Axes, AxisName, AxisValues, Exclusions
-from kernelgrid.config.job_keys import EVENTS, JobMinutes, PathPatterns, Runners, Triggers
+from kernelgrid.config.job_keys import (
+    EVENTS,
+    JobMinutes,
+    PathPatterns,
+    Runners,
+    Triggers,
+    one_or_more,
+)
 from kernelgrid.config.toml import Table, WrongKey
 from kernelgrid.hardware import VENDORS
 from kernelgrid.model.shards import MOST_SHARDS
@@ -113,7 +120,6 @@ Regex = Annotated[str, AfterValidator(_regex)]
 Package = Annotated[Word, AfterValidator(_package)]
 Count = Annotated[int, Field(ge=1)]
 PerDevice = Annotated[int, Field(ge=1, le=_MOST_PER_DEVICE)]
-_one_or_more = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class Suite(Table):
@@ -251,7 +257,7 @@ class Env(Table):
     python: Word = ""
     base: Word = ""
     container: Annotated[Container | None, BeforeValidator(_as_container)] = None
-    setup: Annotated[list[Word], _one_or_more] = Field(default=[])
+    setup: Annotated[list[Word], one_or_more] = Field(default=[])
     install: Annotated[list[Step], BeforeValidator(_as_steps)] = Field(default=[])
     also_install: Annotated[list[Step], BeforeValidator(_as_steps)] = Field(default=[])
     build_in_place: bool = False
@@ -262,7 +268,7 @@ class Env(Table):
     imports: list[Module] = Field(default=[])
     preload: list[Module] = Field(default=[])
     plugins: list[Module] = Field(default=[])
-    backend: Annotated[list[Module], _one_or_more] = Field(default=[])
+    backend: Annotated[list[Module], one_or_more] = Field(default=[])
     suites: Annotated[list[str], Field(min_length=1)] | None = None
     pytest: list[Word] = Field(default=[])
     tier: Literal["smoke", "full", "perf"] = "smoke"

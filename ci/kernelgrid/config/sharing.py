@@ -11,7 +11,7 @@ from kernelgrid.hardware import VENDORS
 
 
 def per_device(env: Env, suite: Suite) -> int:
-    """The suite's number stands before its environment's. Without a device, neither counts."""
+    """The suite's number, or else the environment's. Without a device, it is 1."""
     return (suite.per_device or env.per_device) if env.hardware else 1
 
 

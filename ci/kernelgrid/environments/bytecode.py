@@ -8,8 +8,10 @@ replaces the file instead of writing into it, so environments cannot spoil each 
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import re
+import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,26 +22,39 @@ _COMPILED = re.compile(r"(?P<module>[^.]+)\.cpython-\d+\.pyc")
 
 
 def borrow_bytecode(venv: Path, lenders: Sequence[Path]) -> None:
+    """Whatever goes wrong here, Python just compiles for itself."""
+    offers: dict[str, str] = {}
     for package in installed_in(venv):
         info = package.info.relative_to(venv)  # which names the versions of Python and the package
-        sites = [other / info.parent for other in lenders if (other / info).exists()]
-        with contextlib.suppress(OSError):  # without bytecode, Python compiles
+        sites = [other / info.parent for other in lenders if os.path.exists(other / info)]
+        with contextlib.suppress(OSError):
             files = package.files() if sites else {}
             for folder in {os.path.dirname(file) for file in files if file.endswith(".py")}:
                 if not folder.startswith(("..", "/")):
-                    _fill(package.info.parent / folder, [site / folder for site in sites])
+                    twins = [site / folder for site in sites]
+                    offers |= _offers_for(package.info.parent / folder, twins)
+    if offers:
+        # Only the environment's own Python can read its bytecode, and a damaged file may crash it.
+        script = Path(__file__).with_name("bytecode_script.py")
+        with contextlib.suppress(OSError):
+            subprocess.run(
+                [venv / "bin/python", "-I", "-S", "-B", script],
+                input=json.dumps(offers).encode(),
+                capture_output=True,
+            )
 
 
-def _fill(folder: Path, twins: list[Path]) -> None:
-    """Link into `folder` what was compiled in the same folder of other environments."""
-    linked = set(_compiled_in(folder))
+def _offers_for(folder: Path, twins: list[Path]) -> dict[str, str]:
+    """For each file of bytecode that `folder` lacks, one that a twin has made from its source."""
+    found = set(_compiled_in(folder))
+    offers = {}
     for twin in twins:
         for name, source in _compiled_in(twin).items():
             with contextlib.suppress(OSError):  # the lender is being built again, or is not ours
-                if name not in linked and os.path.samefile(twin / source, folder / source):
-                    (folder / "__pycache__").mkdir(exist_ok=True)
-                    os.link(twin / "__pycache__" / name, folder / "__pycache__" / name)
-                    linked.add(name)
+                if name not in found and os.path.samefile(twin / source, folder / source):
+                    offers[f"{folder}/__pycache__/{name}"] = f"{twin}/__pycache__/{name}"
+                    found.add(name)
+    return offers
 
 
 def _compiled_in(folder: Path) -> dict[str, str]:

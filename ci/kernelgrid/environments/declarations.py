@@ -5,20 +5,20 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
+from kernelgrid.config.foreign_toml import array, toml_of
 from kernelgrid.config.schema import Step
 from kernelgrid.environments import arguments, lock_files
 from kernelgrid.environments.arguments import PROJECT_FILES, Argument
 from kernelgrid.model.words import CannotRun
 
 _LISTINGS = ("-r", "-c", "-b", "--override", "--exclude")
+_ONLY_WATCHED = "watched"  # the role of a file whose edits count, but whose pins do not
 
 
 class Declarations:
@@ -85,7 +85,7 @@ class Declarations:
                 self.constraints += lock_files.pins_in(file)
         elif file.name in PROJECT_FILES:
             self._read_project(file.parent)
-            for text in read_toml(file).get("project", {}).get("dependencies", []):
+            for text in array(toml_of(file), "project", "dependencies"):
                 self._read_package(Argument("", str(text)), role)
         elif file.suffix != ".toml":
             with contextlib.suppress(OSError):
@@ -97,7 +97,7 @@ class Declarations:
             return
         self._seen.add((file, group))
         self.files.add(file)
-        for entry in read_toml(file).get("dependency-groups", {}).get(group, []):
+        for entry in array(toml_of(file), "dependency-groups", group):
             if isinstance(entry, dict):
                 self._read_group(file, str(entry.get("include-group")))
             else:
@@ -113,14 +113,13 @@ class Declarations:
             lists += [folder / name, *folder.glob(f"*/{name}")]
         for file in lists:
             if file.name != "CMakeLists.txt" and file.name.count(".") == 1:
-                self._read_file(file.resolve(), "a project's")
+                self._read_file(file.resolve(), _ONLY_WATCHED)
 
 
-def read_toml(file: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(file.read_text())
-    except (OSError, ValueError):
-        return {}
+def named(package: str, requirements: Iterable[Requirement]) -> list[Requirement]:
+    """Pick the requirements that are about this package."""
+    name = canonicalize_name(package)
+    return [one for one in requirements if canonicalize_name(one.name) == name]
 
 
 def _requirement(text: str, path: Path | None) -> Requirement | None:

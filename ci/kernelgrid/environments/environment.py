@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
+from kernelgrid.base.processes import describe_exit
 from kernelgrid.base.redact import Redactor
 from kernelgrid.base.text import last_lines
 from kernelgrid.base.verbose import explain
@@ -51,11 +52,11 @@ class Environment(abc.ABC):
         """What is installed."""
         with self.spawn("inventory", subprocess.PIPE) as process:
             output, complaint = process.communicate()
-        if process.returncode:
-            reason = f"{self.python} does not start: {last_lines(complaint, 5)}"
-            raise CannotRun(State.INSTALL_FAILED, reason)
-        # Its start-up may print too.
-        return Inventory.loads([line for line in output.splitlines() if line[:1] == "{"][-1])
+        answers = [line for line in output.splitlines() if line[:1] == "{"]  # start-up may print
+        if process.returncode or not answers:
+            problem = last_lines(complaint, 5) or describe_exit(process.returncode)
+            raise CannotRun(State.INSTALL_FAILED, f"{self.python} does not start: {problem}")
+        return Inventory.loads(answers[-1])
 
     def declarations(self) -> list[Declarations]:
         """What each step of `install` declares."""

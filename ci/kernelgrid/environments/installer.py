@@ -68,8 +68,10 @@ class Installer:
         plain = self._variables
         with self._overlay.installing(self._step, plain) as more:
             self._variables = plain | more
-            yield
-        self._variables = plain
+            try:
+                yield
+            finally:
+                self._variables = plain
 
     def _install(self, words: Sequence[str], refreshing: Sequence[str]) -> None:
         error = self._attempt(*words, *refreshing, "--no-index")
@@ -118,7 +120,7 @@ class Installer:
             raise CannotRun(State.INSTALL_FAILED, error)
 
     def _wanted(self) -> list[Requirement]:
-        """What the step names. Its files may list hundreds, so they count only with an `index`."""
+        """The step's requirements. Its files may list hundreds, so they count only with `index`."""
         if self._step.step.index:
             return self._step.requirements
         return [pin for pin in map(requirement, self._step.step.packages) if pin]

@@ -15,7 +15,7 @@ from kernelgrid.environments.source_tree import SourceTree, is_aside, is_binary
 
 Snapshot = dict[str, tuple[str, str]]  # by path: a stamp that is quick to read, and a hash
 
-_LARGEST_COPY = 20_000_000  # bytes. A larger file that is not compiled is data, and is linked
+LARGEST_COPY = 20_000_000  # bytes. A larger file that is not compiled is data, and is linked
 _LONG_AGO = 315_619_200  # 1980, the earliest time that a wheel can hold
 _TEST_FILE = re.compile(r"conftest\.py|test_.*\.py|.*_test\.py")
 
@@ -47,10 +47,11 @@ def update(tree: SourceTree, copy: Path, old: Snapshot, new: Snapshot) -> None:
     # An editor may put another file, with the same text, in the place of one that is linked.
     relinked = {name for name in new if _is_test(name) and old.get(name) != new[name]}
     for name in _inside(differing(old, new) | relinked):
-        (copy / name).unlink(missing_ok=True)
         if name in new:
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            _make_room(copy, name)
             _place(tree, name, copy / name)
+        elif _is_own_file(copy, name):
+            (copy / name).unlink()
     for name, target in tree.links.items():
         if not os.path.lexists(copy / name):
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
@@ -79,6 +80,29 @@ def _copy_repository(source: Path, copy: Path) -> None:
             shutil.copy(path, copy / path.name)
 
 
+def _make_room(copy: Path, name: str) -> None:
+    """Give a file real folders and an empty place, whatever the source had there before."""
+    target = copy / name
+    for folder in _folders_above(copy, name):
+        if folder.is_symlink() or folder.is_file():  # a link may lead to the user's own files
+            folder.unlink()
+        folder.mkdir(exist_ok=True)
+    if target.is_dir() and not target.is_symlink():
+        shutil.rmtree(target)
+    target.unlink(missing_ok=True)
+
+
+def _is_own_file(copy: Path, name: str) -> bool:
+    """Whether the copy has this file, and not merely a link to a folder that has it."""
+    is_behind_a_link = any(map(os.path.islink, _folders_above(copy, name)))
+    return not is_behind_a_link and os.path.lexists(copy / name) and not os.path.isdir(copy / name)
+
+
+def _folders_above(copy: Path, name: str) -> list[Path]:
+    """Those between the copy's top and a file, outermost first."""
+    return [copy / parent for parent in reversed(Path(name).parents[:-1])]
+
+
 def _place(tree: SourceTree, name: str, target: Path) -> None:
     source = tree.top / name
     if _is_data(tree, name):
@@ -105,7 +129,7 @@ def _is_test(name: str) -> bool:
 
 
 def _is_data(tree: SourceTree, name: str) -> bool:
-    return name not in tree.inputs and os.path.getsize(tree.top / name) > _LARGEST_COPY
+    return name not in tree.inputs and os.path.getsize(tree.top / name) > LARGEST_COPY
 
 
 def _hash(file: Path) -> str:

@@ -110,5 +110,8 @@ def _files(environ: Mapping[str, str]) -> list[Path]:
 
 def _is_there(place: str) -> bool:
     """pip passes over a folder that does not exist, where uv would stop."""
-    url = urlparse(place)
+    try:
+        url = urlparse(place)
+    except ValueError:  # as for a [ in a password. uv takes the address, or says what is wrong
+        return True
     return url.scheme not in ("", "file") or os.path.exists(unquote(url.path))

@@ -46,7 +46,7 @@ class Shadows:
         return {GUARDED_VARIABLE: json.dumps(guarded)} if modules else {}
 
     def notices(self, root: Path) -> Iterator[str]:
-        """A word for whoever expects their edits to be tested, where a release is."""
+        """Warn where the tests import a release, although the project has that module too."""
         chosen = {(root / path).resolve() for path in self._own_paths}
         for module, package in sorted(self._released.items()):
             for place in (f"{module}/__init__.py", f"{module}.py", f"src/{module}/__init__.py"):

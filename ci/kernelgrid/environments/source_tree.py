@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path, PurePath
 
+from kernelgrid.base.git import ask_git
+from kernelgrid.config.foreign_toml import array, toml_of
 from kernelgrid.environments.arguments import is_project
-from kernelgrid.environments.declarations import read_toml
 
 _NATIVE = re.compile(r".*\.(c|cc|cpp|cxx|c\+\+|cu|hip|sycl|pyx|rs|f|f90|s|zig)", re.IGNORECASE)
 _INCLUDED = re.compile(
@@ -31,9 +32,9 @@ _PROSE = (".md", ".rst", ".log")
 def top_of(folder: Path, root: Path) -> Path:
     """The tree that a folder's build may reach into, as `python/` does into `../csrc`."""
     start = root if folder.is_relative_to(root) else folder
-    checkout = _git(start, "rev-parse", "--show-toplevel").strip()
+    checkout = ask_git(start, "rev-parse", "--show-toplevel").strip()
     # A checkout that knows nothing of the folder, such as a home directory, is not its tree.
-    return Path(checkout) if checkout and _git(start, "ls-files", ".") else start
+    return Path(checkout) if checkout and ask_git(start, "ls-files", ".") else start
 
 
 def is_aside(path: str) -> bool:
@@ -93,13 +94,14 @@ class SourceTree:
 
     def _cache_keys(self) -> Iterator[str]:
         """The files that a project lists for uv, which may lie outside the tree."""
+        known = set(self.files)
         for folder in self.folders:
-            settings = read_toml(folder / "pyproject.toml").get("tool", {}).get("uv", {})
-            for key in settings.get("cache-keys", []):
+            for key in array(toml_of(folder / "pyproject.toml"), "tool", "uv", "cache-keys"):
                 pattern = key.get("file") if isinstance(key, dict) else key
-                if isinstance(pattern, str) and pattern and not os.path.isabs(pattern):
+                if not isinstance(pattern, str) or os.path.isabs(pattern):
+                    continue
+                with contextlib.suppress(ValueError, IndexError):  # for "**.c", "" and "."
                     found = (os.path.relpath(path, self.top) for path in folder.glob(pattern))
-                    known = set(self.files)
                     yield from (path for path in found if path in known or path.startswith("../"))
 
     def _is_related(self, place: str) -> bool:
@@ -171,12 +173,12 @@ class SourceTree:
 
     @cached_property
     def _tracked(self) -> set[str]:
-        return set(_git(self.top, "ls-files", "-z", "--recurse-submodules").split("\0"))
+        return set(ask_git(self.top, "ls-files", "-z", "--recurse-submodules").split("\0"))
 
     @cached_property
     def _ignored(self) -> set[str]:
         options = ("--others", "--ignored", "--exclude-standard", "--directory")
-        return set(_git(self.top, "ls-files", "-z", *options).split("\0"))
+        return set(ask_git(self.top, "ls-files", "-z", *options).split("\0"))
 
 
 def _is_left_by_a_tool(path: str) -> bool:
@@ -189,16 +191,3 @@ def _text_of(files: Iterable[Path]) -> str:
     """The text of the build scripts among these files."""
     scripts = (file for file in files if _SCRIPT.fullmatch(file.name) and file.is_file())
     return "\n".join(script.read_text(errors="replace") for script in scripts)
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    try:
-        done = subprocess.run(
-            ["git", "--no-optional-locks", *arguments],
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
-    except OSError:
-        return ""
-    return "" if done.returncode else os.fsdecode(done.stdout)

@@ -15,10 +15,11 @@ from pydantic import BaseModel
 from kernelgrid.base.files import digest, write_all, writing
 from kernelgrid.base.redact import Redactor
 from kernelgrid.base.verbose import explain
+from kernelgrid.config.foreign_toml import table, toml_of
 from kernelgrid.config.schema import Step
 from kernelgrid.environments.bases.overlay import Overlay
 from kernelgrid.environments.bytecode import borrow_bytecode
-from kernelgrid.environments.declarations import Declarations, read_toml
+from kernelgrid.environments.declarations import Declarations
 from kernelgrid.environments.pip_settings import PipSettings
 from kernelgrid.environments.site_packages import installed_in
 from kernelgrid.environments.step_install import Done, Site, StepInstall
@@ -129,7 +130,7 @@ class Venv:
         site, interpreter = self._site, self.python.stat()
         files = {file for step in self._steps for file in step.declared.files}
         files.add(site.root / "uv.toml")
-        uv_table = read_toml(site.root / "pyproject.toml").get("tool", {}).get("uv")
+        uv_table = table(toml_of(site.root / "pyproject.toml"), "tool").get("uv")
         installed = installed_in(self.folder)
         wheels = {stamp for s in self._steps for one in installed for stamp in s.wheels.stamps(one)}
         has_builds = any(step.has_builds for step in done)
@@ -146,7 +147,7 @@ class Venv:
         }
 
     def _build(self, resolve: bool, say: Callable[[str], None]) -> list[Done]:
-        """A step that has reused an outdated build forgets it, and then all start again."""
+        """Install every step. One that has reused an outdated build drops it, and all restart."""
         while True:
             self._create()
             done: list[Done] = []

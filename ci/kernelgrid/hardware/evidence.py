@@ -47,7 +47,7 @@ def _decide(seen: Observations, proofs: set[Proof]) -> tuple[Evidence, Proof | N
 
 
 def _is_proven_by_open_files(seen: Observations) -> bool:
-    """They count only where there is no finer signal, since a device stays open once it is used."""
+    """An open device counts only where there is no finer signal, since it stays open after use."""
     if seen.is_open_in_new_child:
         return True
     sights = {seen.probe, *seen.signals}

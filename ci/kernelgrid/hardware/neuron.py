@@ -89,7 +89,7 @@ def find_devices(environ: Mapping[str, str]) -> list[Device]:
 
 
 def _driver_and_runtime(environ: Mapping[str, str]) -> str:
-    """The runtime is the host's, so no pin decides it, and it may be older than the compiler."""
+    """Their versions. The runtime is the host's, so it is not pinned, and may be too old."""
     driver = read(system_path("sys/module/neuron/version", environ))
     library = Path(os.path.realpath(system_path(_RUNTIME, environ)))
     if found := re.fullmatch(r"libnrt\.so\.(\d+(\.\d+)+)", library.name):
@@ -199,5 +199,5 @@ def _check_native(torch: Any) -> None:
 
 
 def _only_compiles() -> bool:
-    """If so, every output is a placeholder."""
+    """Whether the SDK is told to run nothing. Then every output is a placeholder."""
     return any(one.is_on for one in STAND_INS if one.evidence is Evidence.COMPILE_ONLY)

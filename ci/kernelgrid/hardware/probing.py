@@ -90,7 +90,7 @@ def check_torch_gpu(torch: Any, platform: str) -> None:
 
 
 def check_small_op(torch: Any, device: object) -> None:
-    """A build without code for the chip sees it, and then fails every test."""
+    """Raise unless torch computes there. A build without code for the chip still sees it."""
     try:
         x = torch.tensor([1.0, 2.0, 3.0]).to(device)
         answer = (x * x + x).cpu().tolist()

@@ -47,7 +47,7 @@ def is_answered(folder: Path) -> bool:
 
 
 def raise_its_error(folder: Path) -> None:
-    """The answer is plain text, since the host must not unpickle what a container wrote."""
+    """Raise the answer's error, if any. It is plain text: a container's pickle is not trusted."""
     code, _, message = (folder / "answer").read_text(errors="replace").partition(" ")
     if message:
         error = Error(message)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-import subprocess
+import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 from kernelgrid.base.files import digest
+from kernelgrid.base.git import WITH_SUBMODULES, ask_git
 from kernelgrid.config.schema import Env
 from kernelgrid.model.device import Device
 from kernelgrid.protocol.inventory import Inventory
@@ -37,37 +38,21 @@ def start_time(earlier: Iterable[str]) -> str:
 
 def source(root: Path) -> tuple[str, str]:
     """The commit, and a digest of the edits to its files. Both are empty without git."""
-    commit = _git(root, "rev-parse", "--short=12", "HEAD").decode().strip()
+    commit = ask_git(root, "rev-parse", "--short=12", "HEAD").strip()
     if not commit:
         return "", ""
     options = ("--no-ext-diff", "--no-textconv", "--no-color", "--full-index", "--submodule=diff")
-    edits = _git(root, "diff", *options, "HEAD", "--", ":/", *_WRITTEN_BY_RUNS)
+    edits = ask_git(root, "diff", *options, WITH_SUBMODULES, "HEAD", "--", ":/", *_WRITTEN_BY_RUNS)
     if not edits:
         return commit, ""
-    return f"{commit}-dirty", hashlib.sha256(edits).hexdigest()[:16]
-
-
-def commit_named(root: Path, revision: str) -> str:
-    """The hash of a revision such as HEAD~2; nothing, if git knows none."""
-    options = ("--verify", "--quiet", "--end-of-options")
-    return _git(root, "rev-parse", *options, f"{revision}^{{commit}}").decode().strip()
-
-
-def _git(root: Path, *arguments: str) -> bytes:
-    try:
-        done = subprocess.run(
-            ["git", "--no-optional-locks", *arguments],
-            cwd=root,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
-    except OSError:
-        return b""
-    return b"" if done.returncode else done.stdout
+    return f"{commit}-dirty", hashlib.sha256(os.fsencode(edits)).hexdigest()[:16]
 
 
 def setup_digest(env: Env, inventory: Inventory, root: Path, devices: list[Device]) -> str:
-    """The versions of the project's own folders are left out, since an edit may change them."""
+    """A digest of the packages, keys and chip that a run had.
+
+    The versions of the project's own folders are left out, since an edit may change them.
+    """
     versions = dict(inventory.versions)
     for name, package in inventory.packages.items():
         if package.folder and Path(package.folder).is_relative_to(root.resolve()):
@@ -78,6 +63,7 @@ def setup_digest(env: Env, inventory: Inventory, root: Path, devices: list[Devic
 
 
 def first_release_digest(env: Env, versions: Mapping[str, str], devices: list[Device]) -> str:
+    """The set-up's digest as the first release made it, by which its results are recognised."""
     if env.pytest or env.plugins:  # none of that release's results was made with them
         return ""
     return digest(versions, env.model_dump(include=_FIRST_RELEASE_KEYS), _chip(devices))

@@ -1,4 +1,4 @@
-"""Runs one environment. `Session._steps` is the whole of it."""
+"""Runs one environment. `Session._steps` lists what that takes."""
 
 from __future__ import annotations
 

@@ -41,7 +41,10 @@ def seconds(timings: Column, suite: str) -> float:
 
 
 def may_have_workers(timings: Column, suite: str) -> bool:
-    """Unasked, only if it was slow and had nothing bad, since a failure is checked without them."""
+    """Whether a suite that asks for no workers gets some: only if its last run was slow and clean.
+
+    A failure in such workers has to be confirmed without them, which would undo the gain.
+    """
     results = timings.suites.get(suite, {}).values()
     if not results or any(result.status.is_bad for result in results):
         return False

@@ -56,12 +56,9 @@ def supervise(
 
 
 def _has_ended(pid: int) -> bool:
-    """Waits a moment. A signal's exception in `Popen.wait(timeout)` can leave its lock held."""
+    """Wait a moment for it to end. Not by `Popen.wait`, whose lock a signal can leave held."""
     for _ in range(5):
-        try:
-            if os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-                return True
-        except ChildProcessError:  # where the caller ignores SIGCHLD
+        if os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
             return True
         time.sleep(_TICK)
     return False

@@ -64,7 +64,10 @@ def pose_as(source: Path, folder: Path) -> None:
 
 
 def _borrow(source: Path, folder: Path) -> None:
-    """`git worktree` would write to the source, and `git clone --shared` copies a shallow one."""
+    """Make `folder` a repository that reads the objects of `source`.
+
+    `git worktree` would write to the source, and `git clone --shared` copies a shallow one.
+    """
     shared = _git_folder(source)
     # A former submodule's settings name a working tree that is gone.
     there = (source, f"--git-dir={shared}", f"--work-tree={source}")

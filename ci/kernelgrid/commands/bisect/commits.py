@@ -10,6 +10,7 @@ from pathlib import Path
 
 from kernelgrid.base.errors import UsageError
 from kernelgrid.base.files import writing
+from kernelgrid.base.git import commit_named
 from kernelgrid.base.text import printable
 from kernelgrid.base.wording import plural
 from kernelgrid.commands.bisect.checkout import GitError, check_out, git
@@ -85,8 +86,7 @@ class Commits(Course):
         return project
 
     def _commit(self, revision: str) -> str:
-        verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
-        if commit := git(self._top, *verify, f"{revision}^{{commit}}", may_fail=True):
+        if commit := commit_named(self._top, revision):
             return commit
         raise UsageError(
             f"--range: git knows no commit {revision!r}. {_IF_SHALLOW} "
@@ -117,10 +117,8 @@ class Commits(Course):
             project = load(alone, place.root)
         except UsageError as error:
             raise CannotJudge(str(error).replace(str(alone), f"its {file.name}")) from None
-        is_there = question.env in project.envs and question.suite in project.suites_of(
-            question.env
-        )
-        return project if is_there else None
+        suites = project.suites_of(question.env) if question.env in project.envs else []
+        return project if question.suite in suites else None
 
     def _drop_stale_environment(self, left: list[str]) -> None:
         """An editable package needs what its build left in the tree, and that is gone now."""

@@ -93,7 +93,8 @@ class Offers:
         options = words_of(one for one in step.arguments if one.option in _SAYS_WHERE)
         options += [f"--find-links={folder}" for folder in step.links]
         own = [one.value for one in step.arguments if one.option == "-i"]
-        options += [f"--{'default-' * (index in own)}index={index}" for index in step.indexes]
+        for index in step.indexes:
+            options.append(f"--default-index={index}" if index in own else f"--index={index}")
         ours = {
             "UV_INDEX_STRATEGY": step.step.env.get("UV_INDEX_STRATEGY", "unsafe-best-match"),
             "UV_PRERELEASE": "allow" if self._takes_previews else "disallow",

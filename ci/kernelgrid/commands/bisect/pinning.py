@@ -6,13 +6,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
-
 from kernelgrid.base.files import write_all
 from kernelgrid.config.schema import Env, Step, requirement
 from kernelgrid.environments.arguments import words_of
-from kernelgrid.environments.declarations import Declarations
+from kernelgrid.environments.declarations import Declarations, named
 from kernelgrid.environments.installer import ADDS_PACKAGES
 from kernelgrid.environments.pip_settings import PipSettings
 
@@ -26,10 +23,6 @@ def declarations(env: Env, root: Path) -> list[Declarations]:
     return [Declarations(step, root, files) for step in steps]
 
 
-def naming(name: str, requirements: Sequence[Requirement]) -> list[Requirement]:
-    return [one for one in requirements if canonicalize_name(one.name) == name]
-
-
 def pinned(
     env: Env, root: Path, name: str, version: str, offering: Sequence[int], scratch: Path
 ) -> Env:
@@ -39,7 +32,7 @@ def pinned(
     later step compiles, it compiles against that release.
     """
     declared = declarations(env, root)
-    asked = [one for step in declared for one in naming(name, step.requirements)]
+    asked = [one for step in declared for one in named(name, step.requirements)]
     extras = ",".join(sorted({extra for one in asked for extra in one.extras}))
     pin = f"{name}[{extras}]=={version}" if extras else f"{name}=={version}"
     overrides = scratch / f"{name}-{version}.txt"
@@ -50,10 +43,8 @@ def pinned(
         if number < offering[0]:
             steps.append(step.step)
         elif _is_bound(step, name):
-            steps += [
-                step.step,
-                _alone(step if number in offering else declared[offering[-1]], pin),
-            ]
+            finder = step if number in offering else declared[offering[-1]]
+            steps += [step.step, _alone(finder, pin)]
         else:
             steps.append(_overridden(step, name, pin, overrides))
     if not asked:  # it may come from a base, or only with pytest
@@ -63,13 +54,13 @@ def pinned(
 
 def _is_bound(step: Declarations, name: str) -> bool:
     """Whether the step has a pin that uv lets no override undo."""
-    return bool(naming(name, [*step.constraints, *step.overrides])) or step.has("--require-hashes")
+    return bool(named(name, [*step.constraints, *step.overrides])) or step.has("--require-hashes")
 
 
 def _overridden(declared: Declarations, name: str, pin: str, overrides: Path) -> Step:
     step = declared.step
     packages = [
-        pin if (one := requirement(package)) and naming(name, [one]) else package
+        pin if (one := requirement(package)) and named(name, [one]) else package
         for package in step.packages
     ]
     files = [overrides.as_uri()]  # uv would split a path at its spaces

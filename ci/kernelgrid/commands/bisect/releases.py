@@ -22,7 +22,7 @@ from kernelgrid.commands.bisect.versions import failing_range, line_of
 from kernelgrid.commands.bisect.workplace import Workplace
 from kernelgrid.config.expected import satisfied
 from kernelgrid.config.project import Project
-from kernelgrid.environments.declarations import Declarations
+from kernelgrid.environments.declarations import Declarations, named
 from kernelgrid.views.console import show
 
 
@@ -35,7 +35,7 @@ class Releases(Course):
         if first >= last:
             raise UsageError(f"--range: {old} does not come before {new}. Put the older first.")
         steps = dict(enumerate(pinning.declarations(self._env, place.users_root)))
-        asking = {n: s for n, s in steps.items() if pinning.naming(self._package, s.requirements)}
+        asking = {n: s for n, s in steps.items() if named(self._package, s.requirements)}
         self._steps = asking or steps
         self._offering = self._list(first, last)
         self.line = list(map(str, line_of(self._offering, first, last, self._label())))
@@ -96,7 +96,7 @@ class Releases(Course):
     def _label(self) -> str | None:
         """The kind of build that the environment pins, such as "cpu"."""
         asked = (one for step in self._steps.values() for one in step.requirements)
-        pins = " ".join(str(one.specifier) for one in pinning.naming(self._package, list(asked)))
+        pins = " ".join(str(one.specifier) for one in named(self._package, asked))
         found = re.search(r"\+([\w.]+)", pins)
         return found[1] if found else None
 

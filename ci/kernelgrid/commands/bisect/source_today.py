@@ -8,16 +8,13 @@ from pathlib import Path
 
 from kernelgrid.base.files import writing
 from kernelgrid.commands.bisect.checkout import pose_as
-from kernelgrid.commands.bisect.workplace import Workplace, remove
+from kernelgrid.commands.bisect.workplace import LOGS, Workplace, remove
 from kernelgrid.environments import mirror
 from kernelgrid.environments.source_tree import SourceTree
 
-_LOGS = (".log", ".out")  # where the search's own output may be going
-_LARGEST_COPY = 20_000_000  # bytes. A larger file is data, and is linked
-
 
 class SourceToday:
-    """It is copied once and then from that copy, so that the user can go on working."""
+    """The working tree is read only once, so that the user can go on editing it."""
 
     def __init__(self, place: Workplace) -> None:
         self._place = place
@@ -26,7 +23,7 @@ class SourceToday:
         files = mirror.snapshot(self._tree, {})
         # A submodule's `.git` leads to the user's repository.
         self._names = [one for one in files if not {"..", ".git"}.intersection(Path(one).parts)]
-        self.contents = {one: files[one][1] for one in self._names if not one.endswith(_LOGS)}
+        self.contents = {one: files[one][1] for one in self._names if not one.endswith(LOGS)}
 
     def lay_out(self) -> None:
         """Each time afresh, without what was built against another release."""
@@ -44,7 +41,7 @@ class SourceToday:
             target.parent.mkdir(parents=True, exist_ok=True)
             if name in self._tree.links:
                 target.symlink_to(self._tree.links[name])
-            elif os.path.getsize(source) > _LARGEST_COPY:
+            elif os.path.getsize(source) > mirror.LARGEST_COPY:
                 target.symlink_to(source)
             else:
                 shutil.copy2(source, target)

@@ -22,11 +22,10 @@ def tally_of(record: Record, suite: str, test: str, *, is_command: bool) -> Tall
     results = record.suites.get(suite, {})
     own = [result for name, result in results.items() if _picks(test, name)]
     # pytest ran nothing else, so any other result is that of the test's file or process.
-    around = [
-        result
-        for name, result in results.items()
-        if not _picks(test, name) and (name == WHOLE_SUITE and not own if is_command else True)
-    ]
+    others = {name: result for name, result in results.items() if not _picks(test, name)}
+    around = list(others.values())
+    if is_command:  # which runs all its cases. Its exit counts only if the test has no result
+        around = [others[WHOLE_SUITE]] if WHOLE_SUITE in others and not own else []
     if failure := _first_failure(own):
         return Tally(failures=1, message=_why(failure))
     has_run = any(result.status.has_run for result in own)

@@ -19,7 +19,7 @@ from kernelgrid.base.wording import plural
 from kernelgrid.commands.bisect.course import CannotJudge, Course
 from kernelgrid.commands.bisect.search import Finding, Tally
 from kernelgrid.commands.bisect.tallies import in_brief, tally_of
-from kernelgrid.commands.bisect.workplace import Workplace, remove
+from kernelgrid.commands.bisect.workplace import LOGS, Workplace, remove
 from kernelgrid.config.project import Project
 from kernelgrid.environments.pip_settings import PipSettings
 from kernelgrid.environments.site_packages import installed_in
@@ -80,8 +80,8 @@ class Trials:
             self._unjudged[point] = Tally(message=in_brief(str(why)))
         tally = self._known(point)
         if self._shown.get(point) != tally:
-            again = f", in {tally.runs} runs" if point in self._shown and not tally.is_flaky else ""
-            verdict = f"{tally.verdict}{again}" if again else tally
+            is_confirmed = point in self._shown and not tally.is_flaky
+            verdict = f"{tally.verdict}, in {tally.runs} runs" if is_confirmed else tally
             show(f"{self._course.name(point)} {verdict}", indent=2)
             self._shown[point] = tally
         return tally
@@ -186,5 +186,5 @@ class Trials:
 def _stamps(path: Path) -> list[tuple[str, int, int]]:
     """What changes when a file is written, or one in a folder of wheels or a local index."""
     paths = sorted([path, *path.glob("*"), *path.glob("*/*")])
-    files = (one for one in paths if one.is_file() and one.suffix not in (".log", ".out"))
+    files = (one for one in paths if one.is_file() and one.suffix not in LOGS)
     return [(str(one), one.stat().st_size, one.stat().st_mtime_ns) for one in files]

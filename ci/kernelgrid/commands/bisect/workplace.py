@@ -23,6 +23,8 @@ from kernelgrid.environments.source_tree import top_of
 from kernelgrid.running.interrupts import Interrupts
 from kernelgrid.views.console import show
 
+LOGS = (".log", ".out")  # where the search's own output may be going
+
 
 @dataclass(frozen=True)
 class Question:
@@ -51,12 +53,12 @@ class Workplace:
         self.root = self.twin(self.users_root)
 
     def twin(self, path: Path) -> Path:
-        """Where a path of the user's lies here. All of it is kept, so that `../` works alike."""
+        """The place here for a path of the user's. It repeats the whole path, so `../` works."""
         return self.folder / "tree" / path.relative_to(path.anchor)
 
     @contextlib.contextmanager
     def occupied(self) -> Iterator[None]:
-        """Only verdicts outlast a search, and those only if it was cut short."""
+        """Hold the folder, and remove it afterwards. A search that is cut short keeps verdicts."""
         lock = self.folder.with_suffix(".lock")
         with locked(lock, lambda: show("waiting for another search in this environment")):
             remove(self.folder)  # a killed search may have left half a checkout
@@ -123,7 +125,7 @@ class Workplace:
 
 
 def remove(folder: Path) -> None:
-    """Of a link, only the link goes."""
+    """Remove a folder, or a link without what it leads to."""
     if folder.is_symlink():
         folder.unlink()
     shutil.rmtree(folder, ignore_errors=True)

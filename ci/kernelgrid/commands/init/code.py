@@ -10,6 +10,7 @@ from pathlib import Path
 
 from kernelgrid.commands.init import survey
 from kernelgrid.commands.init.imports import import_lines, imported_names, unconditional_packages
+from kernelgrid.config.foreign_toml import table, toml_of
 
 # Variables that torch, or a library that it loads, may read as it is imported.
 _READ_BY_TORCH = r"(?:(?:PY)?TORCH|OMP_|GOMP_|KMP_|MKL_|OPENBLAS_|ATEN_|DNNL_|ONEDNN_|NPY_)\w*"
@@ -50,7 +51,7 @@ class Code:
     def variable_for_torch(self) -> str:
         """Name a variable that is set for torch, and would come too late after a preload."""
         settings = survey.pytest_settings(self._root).get("env")  # pytest-env's
-        in_table = survey.table(survey.toml_of(self._root / "pyproject.toml"), "tool", "pytest_env")
+        in_table = table(toml_of(self._root / "pyproject.toml"), "tool", "pytest_env")
         for line in (*survey.texts(settings), *in_table):
             if found := re.match(rf"(?:\w:)*({_READ_BY_TORCH})", line):
                 return found[1]
@@ -62,10 +63,13 @@ class Code:
     def _reached(self) -> dict[Path, str]:
         """Read the project's packages, and whatever else of it the tests lead to."""
         by_top: dict[str, list[Path]] = defaultdict(list)
-        by_stem: dict[str, list[Path]] = defaultdict(list)  # for those who change sys.path
+        by_name: dict[str, list[Path]] = defaultdict(list)  # for those who change sys.path
+        packages = {path.parent for path in self._files if path.name == "__init__.py"}
         for path in self._files:
             by_top[_module_parts(path)[0]].append(path)
-            by_stem[path.stem].append(path)
+            by_name[path.stem].append(path)
+            if package := _outermost_package(path, packages):
+                by_name[package].append(path)
         helpers = {path.stem for path in self.tests}
         reached: dict[Path, str] = {}
         waiting = [*self._packages(), *(n for text in self.tests.values() for n in _named(text))]
@@ -74,7 +78,7 @@ class Code:
             name = waiting.pop()
             if name not in seen:
                 seen.add(name)
-                for path in by_top[name] or ([] if name in helpers else by_stem[name]):
+                for path in by_top[name] or ([] if name in helpers else by_name[name]):
                     reached[path] = self._read(path)
                     waiting += _named(reached[path])
         return reached
@@ -100,8 +104,13 @@ def _module_parts(path: Path) -> tuple[str, ...]:
     return parts[1:] if parts[1:] and parts[0] in survey.SOURCE_FOLDERS else parts
 
 
+def _outermost_package(path: Path, packages: set[Path]) -> str:
+    """The name by which a file's package is imported, in whichever folder that lies."""
+    return next((folder.name for folder in reversed(path.parents) if folder in packages), "")
+
+
 def _named(source: str) -> Iterator[str]:
     """Yield the first part of each module's name that seems to be imported."""
-    yield from re.findall(r"""\b(?:importorskip|import_module)\(\s*["'](\w+)""", source)
+    yield from re.findall(r"""\b(?:importorskip|import_module|__import__)\(\s*["'](\w+)""", source)
     for line in import_lines(source):
         yield from re.findall(r"^from (\w+)", line) or re.findall(r"(?:\bimport\b|,)\s*(\w+)", line)

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 
 from kernelgrid.commands.init import poetry, survey
 from kernelgrid.commands.init.setup_script import SetupScript
-from kernelgrid.commands.init.survey import FOR_TESTS, table, texts
+from kernelgrid.commands.init.survey import FOR_TESTS, texts
+from kernelgrid.config.foreign_toml import table, toml_of
 from kernelgrid.config.schema import Step
 from kernelgrid.environments import lock_files
-from kernelgrid.environments.declarations import Declarations
+from kernelgrid.environments.declarations import Declarations, named
 
 
 class Declared:
@@ -28,7 +28,7 @@ class Declared:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.pyproject = survey.toml_of(root / "pyproject.toml")
+        self.pyproject = toml_of(root / "pyproject.toml")
         self.script = survey.text_of(root / "setup.py")
         self._setup = SetupScript(self.script)
         self._poetry = table(self.pyproject, "tool", "poetry")
@@ -94,11 +94,10 @@ class Declared:
         return bool(named(package, self.requirements()) or mention.search(scripts))
 
     def _read(self, entries: list[str]) -> list[Requirement]:
-        # A file of the wrong shape is for the installer to complain of.
-        with contextlib.suppress(AttributeError, TypeError, ValueError):
-            found = Declarations(Step(packages=entries), self.root)
-            return [*found.requirements, *found.constraints]
-        return []
+        if not entries:
+            return []
+        found = Declarations(Step(packages=entries), self.root)
+        return [*found.requirements, *found.constraints]
 
     def _extras(self) -> dict[str, Any]:
         dynamic = table(self.pyproject, "tool", "setuptools", "dynamic", "optional-dependencies")
@@ -136,12 +135,6 @@ def parsed(entries: Iterable[str]) -> list[Requirement]:
         with contextlib.suppress(InvalidRequirement):
             found.append(Requirement(entry))
     return found
-
-
-def named(package: str, requirements: Iterable[Requirement]) -> list[Requirement]:
-    return [
-        one for one in requirements if canonicalize_name(one.name) == canonicalize_name(package)
-    ]
 
 
 def _applies(requirement: Requirement) -> bool:

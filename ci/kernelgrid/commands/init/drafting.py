@@ -17,6 +17,7 @@ from kernelgrid.commands.init.code import Code
 from kernelgrid.commands.init.declared import Declared
 from kernelgrid.commands.init.installing import TORCH_INDEX, TRITONS, Entry, Install
 from kernelgrid.commands.init.toml_lines import commented_out, line
+from kernelgrid.config.foreign_toml import table
 from kernelgrid.config.schema import TRITON_CPU
 
 _MAX_ELEMENTS = "100000"
@@ -143,7 +144,7 @@ class Draft:
 
     def _python(self) -> Iterator[str]:
         """Choose one only if the project rules out the one that Nox runs on."""
-        wanted = survey.table(self._declared.pyproject, "project").get("requires-python", "")
+        wanted = table(self._declared.pyproject, "project").get("requires-python", "")
         with contextlib.suppress(InvalidSpecifier):
             allowed = SpecifierSet(str(wanted), prereleases=True)
             fitting = [version for version in _PYTHONS if f"{version}.9" in allowed]

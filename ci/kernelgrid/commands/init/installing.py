@@ -10,8 +10,9 @@ from packaging.specifiers import SpecifierSet
 
 from kernelgrid.commands.init import survey
 from kernelgrid.commands.init.code import Code
-from kernelgrid.commands.init.declared import Declared, named, parsed
+from kernelgrid.commands.init.declared import Declared, parsed
 from kernelgrid.commands.init.imports import imported_names, unconditional_packages
+from kernelgrid.environments.declarations import named
 
 Entry = str | dict[str, Any]  # a requirement, or a step
 

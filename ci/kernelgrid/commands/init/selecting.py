@@ -15,6 +15,7 @@ from kernelgrid.commands.init import survey
 from kernelgrid.commands.init.code import Code
 from kernelgrid.commands.init.declared import Declared
 from kernelgrid.commands.init.imports import called_name, parse, unconditional_packages
+from kernelgrid.config.pytest_arguments import last_expression
 
 MOST_CASES = 1000  # of one test, for an interpreter that takes about a second for each
 
@@ -77,11 +78,7 @@ def own_expression(root: Path) -> str:
     if isinstance(addopts, str):
         with contextlib.suppress(ValueError):
             words = shlex.split(addopts)
-    expression = ""
-    for word, following in zip(words, [*words[1:], ""], strict=False):
-        if word.startswith("-m"):
-            expression = word[2:].lstrip("= ") or following
-    return expression
+    return last_expression("-m", words)
 
 
 def distributed_tests(code: Code) -> Iterator[str]:

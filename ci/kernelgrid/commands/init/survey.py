@@ -12,6 +12,7 @@ from typing import Any
 
 from kernelgrid.base.errors import UsageError
 from kernelgrid.config import toml as tomlfile
+from kernelgrid.config.foreign_toml import table, toml_of
 
 FOR_TESTS = ("test", "tests", "testing", "dev")  # names of extras and groups, best first
 SOURCE_FOLDERS = ("src", "python")  # where packages lie, if not at the top
@@ -84,25 +85,12 @@ def text_of(path: Path) -> str:
     return ""
 
 
-def toml_of(path: Path) -> dict[str, Any]:
-    with contextlib.suppress(UsageError):
-        return tomlfile.read(path)
-    return {}
-
-
 def section(path: Path, name: str) -> dict[str, Any]:
     """Read one section of an INI file."""
     parser = configparser.RawConfigParser(strict=False)
     with contextlib.suppress(configparser.Error):
         parser.read_string(text_of(path))
     return dict(parser[name]) if name in parser else {}
-
-
-def table(document: object, *keys: str) -> dict[str, Any]:
-    """Go down to a table. Anything else in its place counts as an empty one."""
-    for key in keys:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document if isinstance(document, dict) else {}
 
 
 def texts(value: object) -> list[str]:

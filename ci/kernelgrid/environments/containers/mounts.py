@@ -5,29 +5,20 @@ from __future__ import annotations
 import csv
 import io
 import os
-import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from kernelgrid.base.git import ask_git
 from kernelgrid.environments.container_options import mounts_at
 
 
 def checkout_of(root: Path) -> list[Path]:
     """List the project, the repository around it, and the folder that a work tree's git is in."""
-    try:
-        answer = subprocess.run(
-            ["git", "rev-parse", "--show-toplevel", "--git-common-dir"],
-            cwd=root,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
-        tracked = subprocess.run(["git", "ls-files", "."], cwd=root, capture_output=True).stdout
-    except OSError:
-        return [root]
     # A repository that knows nothing of the project, such as a home directory, stays outside.
-    if answer.returncode or not tracked:
+    if not ask_git(root, "ls-files", "."):
         return [root]
-    return [root, *(root / os.fsdecode(line) for line in answer.stdout.splitlines())]
+    places = ask_git(root, "rev-parse", "--show-toplevel", "--git-common-dir")
+    return [root, *(root / place for place in places.splitlines())]
 
 
 def outermost(paths: Iterable[Path]) -> list[Path]:
