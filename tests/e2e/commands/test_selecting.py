@@ -7,6 +7,7 @@ import shutil
 import junitparser
 import pytest
 
+from kernelgrid.running import provenance
 from support.records import column
 
 KERNELS = """
@@ -52,6 +53,27 @@ def test_what_counts_as_a_change(kernels):
     assert "Did you mean 'push'?" in kernels.kernelgrid("plan", "--event", "pushed", code=2)
     shutil.rmtree(kernels.root / ".git")
     assert "needs a git checkout" in kernels.run("--changed", "HEAD", code=2)
+
+
+def test_a_submodule_counts_although_git_is_told_to_ignore_it(kernels):
+    kernels.write("csrc/library/kernel.cu", "1")
+    kernels.commit("csrc/library")
+    kernels.write(".gitmodules", '[submodule "library"]\npath = csrc/library\nignore = all')
+    kernels.call("git", "add", "--force", "csrc/library", code=0)
+    kernels.commit()
+    kernels.write("csrc/library/build.log")
+    assert list(plan(kernels, "--changed", "HEAD")["not-selected"]) == ["gpu"]
+    assert provenance.source(kernels.root)[1] == ""
+
+    kernels.write("csrc/library/kernel.cu", "22")
+    assert "not-selected" not in plan(kernels, "--changed", "HEAD")
+    assert provenance.source(kernels.root)[0].endswith("-dirty")
+
+    kernels.commit("csrc/library")
+    kernels.call("git", "add", "--force", "csrc/library", code=0)
+    kernels.write("README.md")
+    kernels.commit()
+    assert "not-selected" not in plan(kernels, "--changed", "HEAD~1")
 
 
 def test_what_a_run_leaves_out_shows_its_last_result_in_every_view(kernels):

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 
 import pytest
 
@@ -102,3 +103,17 @@ def test_a_suite_that_never_started_shows_as_missing(project, stuck):
     process.terminate()
     process.communicate(timeout=60)
     assert project.statuses("later") == {"(suite)": "missing"}
+
+
+@pytest.mark.parametrize(
+    "command", [[*KERNELGRID, "run", "cpu"], [*NOX, "-s", "cpu"]], ids=["run", "nox"]
+)
+def test_a_failed_command_is_noticed_although_the_starter_ignores_sigchld(project, command):
+    project.configure(suite='command = ["true"]', env='setup = "exit 7"')
+    starter = """import os, signal, sys
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+os.execvp(sys.argv[1], sys.argv[1:])"""
+    process = project.start(sys.executable, "-c", starter, *command, UV_OFFLINE="1")
+    output = " ".join(process.communicate()[0].split())
+    assert "a command of 'setup' exited with code 7" in output
+    assert process.returncode

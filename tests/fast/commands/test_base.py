@@ -127,3 +127,13 @@ def test_it_says_that_it_belongs_in_the_workflow(monkeypatch, capsys):
     monkeypatch.delenv("GITHUB_EVENT_NAME", raising=False)
     assert cli.main(["base", "history"]) == 2
     assert "GITHUB_EVENT_NAME is not set" in capsys.readouterr().err
+
+
+def test_it_says_that_it_needs_git(tmp_path, monkeypatch, capsys):
+    event = tmp_path / "event.json"
+    event.write_text(json.dumps({"repository": {"default_branch": "main"}}))
+    monkeypatch.setenv("GITHUB_EVENT_NAME", "push")
+    monkeypatch.setenv("GITHUB_EVENT_PATH", str(event))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert cli.main(["base", "baseline"]) == 2
+    assert "this needs git" in capsys.readouterr().err

@@ -101,6 +101,23 @@ def test_what_it_guesses(files, arguments, packages):
         {"test_a.py": "from ops import add", "kernels/ops.py": "import torch as t"},
         {"test_a.py": "", "src/mine/__init__.py": "", "src/mine/deep/a.py": "import torch"},
         {"test_a.py": "import torch".encode("utf-16")},
+        {"test_a.py": "import pytest, torch"},
+        {"test_a.py": "from torch import nn"},
+        {"test_a.py": "import torch.nn as nn"},
+        {"test_a.py": "try:\n    import torch\nexcept ImportError:\n    torch = None"},
+        {"tests/test_a.py": "", "tests/conftest.py": "from torch import nn"},
+        {"tests/test_a.py": "", "conftest.py": "import mine", "mine.py": "import torch.nn as nn"},
+        {"test_a.py": "mine = __import__('mine')", "mine.py": "import torch"},
+        {
+            "test_a.py": "from mine import add",
+            "mine/__init__.py": "from .ops import add",
+            "mine/ops.py": "import torch",
+        },
+        {
+            "test_a.py": "from mine.ops import add",
+            "lib/mine/__init__.py": "",
+            "lib/mine/ops.py": "import torch",
+        },
     ],
 )
 def test_torch_is_found_wherever_the_tests_lead(files):

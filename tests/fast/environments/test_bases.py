@@ -6,10 +6,16 @@ import zipfile
 
 import pytest
 
+from kernelgrid.base.redact import Redactor
 from kernelgrid.config.schema import Env
 from kernelgrid.environments import venv
 from kernelgrid.environments.bases.interpreter import find_base
+from kernelgrid.environments.bases.overlay import Overlay
+from kernelgrid.environments.declarations import Declarations
 from kernelgrid.environments.environment import OnBase
+from kernelgrid.environments.installer import Installer
+from kernelgrid.environments.pip_settings import PipSettings
+from kernelgrid.environments.uv_process import Uv
 from kernelgrid.model.words import CannotRun, State
 from support.bases import TORCH, add_to, make_base, old_python, snapshot, vendors_wheel
 
@@ -232,3 +238,23 @@ def test_a_python_before_3_10_is_refused(project):
         pytest.skip("this machine has no Python 3.9")
     with pytest.raises(CannotRun, match=r"is Python 3\.9.*need 3\.10"):
         find_base(old_python("3.9"), project.root, {})
+
+
+def test_an_installer_can_be_used_again_after_a_failure(bench):
+    bench.build("numpy")
+    root, python = bench.project.root, bench.folder / "bin/python"
+    overlay = Overlay(find_base(str(bench.base), root, os.environ), bench.folder, [], [])
+    step = Declarations(venv.Step(packages=["more"]), root)
+    installer = Installer(Uv(root, Redactor()), python, PipSettings(os.environ), step, {}, overlay)
+    with pytest.raises(CannotRun):
+        installer.install(["absent"], [])
+    installer.install(["more"], [])
+    assert bench.own() == ["more-1"]
+
+
+def test_a_python_that_ends_without_a_word_does_not_start(bench):
+    bench.build("numpy")
+    (site,) = bench.folder.glob("lib/*/site-packages")
+    (site / "quit.pth").write_text("import os; os._exit(0)")
+    with pytest.raises(CannotRun, match="does not start: exited with code 0"):
+        bench.environment.inventory()

@@ -130,3 +130,17 @@ def test_the_projects_own_version_is_no_part_of_the_setup(root):
         return setup_digest(Env(), inventory(root, **versions), root, [])
 
     assert setup() == setup(version="1.1.dev0+dirty") != setup(sdk="2")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "project = 1\ndependency-groups = 1",
+        "project.dependencies = 'ab'\ndependency-groups.test = 1",
+        "a = " + "[" * 2000,
+    ],
+)
+def test_a_misshapen_pyproject_is_left_to_uv(root, text):
+    (root / "pyproject.toml").write_text(text)
+    step = declared(root, "-r pyproject.toml", "--group test")
+    assert (step.requirements, step.files) == ([], {root / "pyproject.toml"})

@@ -1,5 +1,7 @@
 """Which files of a tree are copied, and which edits call for a build."""
 
+import shutil
+
 import pytest
 
 from kernelgrid.environments.source_copy import SourceCopy, Work
@@ -96,3 +98,46 @@ def test_what_hypothesis_writes_calls_for_no_build(project, is_tracked):
     project.write(".hypothesis/constants/new", "1")
     assert copy().work("set-up") is Work.NOTHING
     assert not project.call("git", "-C", str(copy().top), "diff", "HEAD", code=0)
+
+
+def test_a_link_that_became_a_folder_is_not_written_through(copy, project):
+    outside, place = project.folder / "outside", project.root / "samples"
+    outside.mkdir()
+    (outside / "notes.md").write_text("the user's own")
+    place.symlink_to(outside)
+    build(copy())
+    place.unlink()
+    project.write("samples/notes.md", "new")
+    later = copy()
+    later.update(Work.NOTHING)
+    assert (outside / "notes.md").read_text() == "the user's own"
+    assert (later.top / "samples/notes.md").read_text() == "new"
+
+
+def test_a_file_and_a_folder_may_take_each_others_place(copy, project):
+    project.write("first")
+    project.write("second/inner")
+    build(copy())
+    (project.root / "first").unlink()
+    shutil.rmtree(project.root / "second")
+    names = ("first/inner", "second")
+    for name in names:
+        project.write(name, name)
+    later = copy()
+    later.update(Work.NOTHING)
+    assert tuple((later.top / name).read_text() for name in names) == names
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tool = 1",
+        "tool.uv = []",
+        "tool.uv.cache-keys = 1",
+        "tool.uv.cache-keys = ['**.c', '.', '', 1, { git = true }]",
+        "a = " + "[" * 2000,
+    ],
+)
+def test_a_misshapen_list_of_inputs_is_left_to_uv(copy, project, text):
+    project.write("python/pyproject.toml", text)
+    assert copy().tree.inputs == {*COMPILED, "python/pyproject.toml", "python/setup.py"}
