@@ -51,9 +51,8 @@ class SourceCopy:
         except (OSError, ValueError):
             self._state = _State()
         self._files = mirror.snapshot(tree, self._state.copied)
-        self.inputs = digest(
-            {name: self._files[name][1] for name in tree.inputs & set(self._files)}
-        )
+        hashes = {name: self._files[name][1] for name in tree.inputs & set(self._files)}
+        self.inputs = digest(hashes | tree.input_links)
 
     def place_of(self, folder: Path) -> Path:
         return self.top / folder.relative_to(self.tree.top)
@@ -70,7 +69,7 @@ class SourceCopy:
             explain(f"building {self.tree.top}, since it has no finished build for this set-up")
             return Work.BUILDING
         if state.inputs != self.inputs or (changed and not state.is_costly):
-            names = sorted(changed & self.tree.inputs or changed)[:5]
+            names = sorted(changed & self.tree.inputs or changed)[:5] or ["a link to a folder"]
             explain(f"building {self.tree.top}, since this has changed: {', '.join(names)}")
             return Work.BUILDING
         return Work.PACKING if any(map(self._needs_packing, changed)) else Work.NOTHING

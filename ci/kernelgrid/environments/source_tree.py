@@ -92,6 +92,17 @@ class SourceTree:
 
         return set(filter(is_input, related)) | set(self._cache_keys())
 
+    @property
+    def input_links(self) -> dict[str, str]:
+        """The links to folders that may choose which source is built, with their targets."""
+        return {
+            name: target
+            for name, target in self.links.items()
+            if self._is_related(os.path.dirname(name))
+            and not is_aside(name)
+            and (name not in self._ignored or os.path.basename(name) in self.mentioned)
+        }
+
     def _cache_keys(self) -> Iterator[str]:
         """The files that a project lists for uv, which may lie outside the tree."""
         known = set(self.files)

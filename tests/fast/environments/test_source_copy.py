@@ -100,6 +100,18 @@ def test_what_hypothesis_writes_calls_for_no_build(project, is_tracked):
     assert not project.call("git", "-C", str(copy().top), "diff", "HEAD", code=0)
 
 
+@pytest.mark.parametrize(("name", "work"), [("kernels", Work.BUILDING), ("latest", Work.NOTHING)])
+def test_a_link_that_leads_elsewhere_calls_for_a_build_unless_ignored(copy, project, name, work):
+    project.write(".gitignore", "data/\nlatest")
+    link = project.root / "python" / name
+    link.symlink_to("../csrc")
+    build(copy())
+    assert copy().work("set-up") is Work.NOTHING
+    link.unlink()
+    link.symlink_to("../include")
+    assert copy().work("set-up") is work
+
+
 def test_a_link_that_became_a_folder_is_not_written_through(copy, project):
     outside, place = project.folder / "outside", project.root / "samples"
     outside.mkdir()
