@@ -88,6 +88,8 @@ def _hidden_cause(shrunk: Shrinker, after_another: Outcome) -> str:
             "The result depends on what unset memory holds. The kernel leaves part of an output "
             "unwritten, reads fresh memory, or reads outside its inputs."
         )
+    if math.isinf(shrunk.outcome.judgement.used):
+        return ""  # a stray NaN or Inf stays the same whether or not the inputs are read
     try:
         ignored = Attempt(shrunk.subject, shrunk.case).ignored_inputs()
     except Exception:  # the failure at hand matters more
