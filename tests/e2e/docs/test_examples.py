@@ -24,8 +24,9 @@ def test_the_commands_page_has_every_option(project):
     usages = dict(re.findall(r"(?m)^\| `(\w+)([^`]*)`", page))
     assert set(usages) == set(re.findall(r"(?m)^    (\w+)", project.kernelgrid("--help")))
     for command, usage in usages.items():
-        real = set(re.findall(r"\[(--\w+)", project.kernelgrid(command, "--help")))
-        assert set(re.findall(r"--\w+", usage)) == real - {"--config", "--verbose"}
+        synopsis = project.kernelgrid(command, "--help").split("\n\n")[0]
+        real = set(re.findall(r"--[\w-]+", synopsis))
+        assert set(re.findall(r"--[\w-]+", usage)) == real - {"--config", "--verbose"}
 
 
 @pytest.mark.integration
