@@ -28,8 +28,8 @@ def growth(project: Project) -> Iterator[Row]:
             cost = project.run(KERNELGRID, "run", "cpu", code=int(fails), says=says)
         return Cost(cost.seconds, cost.megabytes + float((project.root / "peak").read_text()))
 
-    def report(envs: int, files: int, each: int) -> Cost:
-        merging.write_results(project, envs=envs, files=files, each=each)
+    def report(envs: int, files: int, each: int, *, fails: bool = False) -> Cost:
+        merging.write_results(project, envs=envs, files=files, each=each, all_fail=fails)
         return merging.report(project)
 
     def sessions(count: int) -> Cost:
@@ -46,6 +46,9 @@ def growth(project: Project) -> Iterator[Row]:
         "running 200 test files": lambda times: run(200 * times, 5),
         "running 5 environments": lambda times: sessions(5 * times),
         "reporting 10,000 tests in 10 columns": lambda times: report(10, 1, 10_000 * times),
+        "reporting 10,000 results that each fail in their own way": lambda times: report(
+            4, 1, 2500 * times, fails=True
+        ),
         "reporting 1,000 files": lambda times: report(10, 100 * times, 100),
         "reporting 20 columns": lambda times: report(20 * times, 1, 5000),
     }

@@ -22,7 +22,10 @@ class LazyObject:
 
 
 def json_pieces(value: object, encoder: JSONEncoder) -> Iterator[str]:
-    """Together they are `encoder.encode(value)`. Keys must be strings."""
+    """Together they are `encoder.encode(value)`. Keys must be strings.
+
+    An iterator stands for a list. Like a LazyObject, it may lie in dicts, but in no list.
+    """
     if isinstance(value, dict):
         yield "{"
         for number, (key, inner) in enumerate(value.items()):
@@ -32,7 +35,7 @@ def json_pieces(value: object, encoder: JSONEncoder) -> Iterator[str]:
         yield "}"
     elif isinstance(value, LazyObject):
         yield from _joined("{}", map(dict, batches(value.entries, _BATCH)), encoder)
-    elif isinstance(value, list):
+    elif isinstance(value, list | Iterator):
         yield from _joined("[]", batches(value, _BATCH), encoder)
     else:
         yield encoder.encode(value)

@@ -25,7 +25,7 @@ def made_meanwhile(text: Iterable[str], folder: Path) -> Iterator[Iterable[str]]
     cannot start or finish, this process makes the text when it is read, and so raises any error.
     """
     with contextlib.ExitStack() as stack:
-        if _can_fork():
+        if can_fork():
             # Early releases of Python 3.12 refuse to fork at exit, which is when Nox reports.
             with contextlib.suppress(OSError, RuntimeError):
                 folder.mkdir(parents=True, exist_ok=True)
@@ -40,7 +40,7 @@ def made_meanwhile(text: Iterable[str], folder: Path) -> Iterator[Iterable[str]]
         yield text
 
 
-def _can_fork() -> bool:
+def can_fork() -> bool:
     """A fork is safe only on Linux and without threads, and pays only with a second core."""
     if sys.platform != "linux":
         return False

@@ -38,11 +38,11 @@ def parse(text: str) -> tuple[Element, str]:
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
     parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, _refuse_entity
-    data = _without_forbidden_characters(text.lstrip("\ufeff \t\r\n")).encode(errors="replace")
+    text = _without_forbidden_characters(text.lstrip("\ufeff \t\r\n"))
     damage = ""
     try:
-        for start in range(0, len(data), _PIECE):
-            parser.Parse(data[start : start + _PIECE], False)
+        for start in range(0, len(text), _PIECE):
+            parser.Parse(text[start : start + _PIECE].encode(errors="replace"), False)
             _check(top, _last_children(top))
         parser.Parse(b"", True)
     except expat.ExpatError as error:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from kernelgrid.base.errors import UsageError
 from kernelgrid.base.plain_data import from_plain, to_plain
 from kernelgrid.junit.bare_passes import only_at
 from kernelgrid.junit.parse import NotJUnit
+from kernelgrid.junit.type_check import check_type
 from kernelgrid.model.census import Census
 from kernelgrid.model.facts import NO_FACTS, Facts, Scale
 from kernelgrid.model.locations import Location
@@ -18,6 +19,8 @@ from kernelgrid.model.results import Attempt, Result
 from kernelgrid.model.runs import Run
 from kernelgrid.model.shards import Cases, Shard
 from kernelgrid.model.words import Evidence, Proof, State, Status
+
+T = TypeVar("T")
 
 FORMAT = 1
 PREFIX = "kernelgrid."
@@ -93,13 +96,13 @@ def decode_heading(properties: Mapping[str, str]) -> Heading:
         not_selected=tuple(map(str, json.loads(ours.get("not-selected", "[]")))),
         scripts=tuple(map(str, json.loads(ours.get("scripts", "[]")))),
         needs_proof=bool(ours.get("needs-proof")),
-        cases=from_plain(Cases, json.loads(ours.get("cases", "{}"))),
-        census=from_plain(dict[str, Census], json.loads(ours.get("census", "{}"))),
+        cases=_rebuilt(Cases, json.loads(ours.get("cases", "{}"))),
+        census=_rebuilt(dict[str, Census], json.loads(ours.get("census", "{}"))),
         **texts,
     )
     runs = _of_each_shard(run, _under("shard.", ours)) or [run]
     for differences in json.loads(ours.get("runs", "[]")):
-        other = from_plain(Run, {"env": run.env, **differences})
+        other = _rebuilt(Run, {"env": run.env, **differences})
         runs.append(replace(runs[0], **{name: getattr(other, name) for name in differences}))
     listed = list(map(str, json.loads(ours.get("suites", "[]"))))
     return Heading(ours.get("suite") or "tests", runs, listed)
@@ -174,7 +177,7 @@ def decode_result(outcome: Attempt, run: Run, location: Location | None = None) 
     facts = Facts.of(own)
     if "scales" in ours or "evidence" in ours:
         facts |= Facts(
-            scales=from_plain(dict[str, Scale], json.loads(ours.get("scales", "{}"))),
+            scales=_rebuilt(dict[str, Scale], json.loads(ours.get("scales", "{}"))),
             evidence=Evidence(ours["evidence"]) if "evidence" in ours else None,
             proof=Proof(ours["proof"]) if "proof" in ours else None,
             kernels=tuple(map(str, json.loads(ours.get("kernels", "[]")))),
@@ -192,10 +195,16 @@ def decode_result(outcome: Attempt, run: Run, location: Location | None = None) 
         outcome.seconds,
         facts,
         run,
-        from_plain(tuple[Attempt, ...], json.loads(ours["attempts"])) if "attempts" in ours else (),
+        _rebuilt(tuple[Attempt, ...], json.loads(ours["attempts"])) if "attempts" in ours else (),
         Status(listed) if listed else None,
         is_quarantined="quarantined" in ours,
     )
+
+
+def _rebuilt(kind: type[T], data: object) -> T:
+    value = from_plain(kind, data)
+    check_type(kind, value)
+    return value
 
 
 def _json(value: object) -> str:

@@ -103,8 +103,9 @@ def group(matrix: Matrix, findings: Iterable[Finding]) -> list[Cause]:
     groups: dict[tuple[str, ...], list[Finding]] = {}
     for finding in findings:
         groups.setdefault(_key(finding), []).append(finding)
-    passes = _Passes(matrix)
-    causes = [Cause(found, _factor(found, passes)) for found in groups.values()]
+    shared = {key: _shared_words(found) for key, found in groups.items()}
+    passes = _Passes(matrix, set().union(*shared.values()))
+    causes = [Cause(found, _factor(found, shared[key], passes)) for key, found in groups.items()]
     return sorted(causes, key=lambda cause: (-cause.status.severity, -len(cause.findings)))
 
 
@@ -119,33 +120,41 @@ def _key(finding: Finding) -> tuple[str, ...]:
 
 
 class _Passes:
-    """Counts the words of each cell's passing cases once, however many causes ask."""
+    """Counts some words among each cell's passing cases once, however many causes ask."""
 
-    def __init__(self, matrix: Matrix) -> None:
+    def __init__(self, matrix: Matrix, wanted: set[str]) -> None:
         self._matrix = matrix
         self._cells: dict[tuple[str, str, str], Counter[str]] = {}
-        self._words = functools.cache(_words)  # every column has the same tests
+
+        @functools.cache  # every column has the same tests
+        def words(test: str) -> tuple[str, ...]:
+            return ("", *(sys.intern(word) for word in _words(test) if word in wanted))
+
+        self._words = words
 
     def words_in(self, env: str, suite: str, row: str) -> Counter[str]:
-        """How many passes have each word. The empty word counts them all."""
+        """How many passes have each of the wanted words. The empty word counts them all."""
         if (env, suite, row) not in self._cells:
             results = self._matrix.columns[env].suites[suite]
             tests = self._matrix.rows[suite][row]
             passed = [test for test in tests if test in results and results[test].status.is_good]
-            counts = Counter(itertools.chain.from_iterable(map(self._words, passed)))
-            counts[""] = len(passed)
-            self._cells[env, suite, row] = counts
+            words = itertools.chain.from_iterable(map(self._words, passed))
+            self._cells[env, suite, row] = Counter(words)
         return self._cells[env, suite, row]
 
 
-def _factor(findings: list[Finding], passes: _Passes) -> str:
-    """The words that every failing case has, and that best set them apart from passing ones."""
-    tests = {finding.test for finding in findings}
+def _shared_words(findings: list[Finding]) -> list[str]:
     shared = _words(findings[0].test)
-    for words in map(_words, tests):
+    for words in map(_words, {finding.test for finding in findings}):
         shared = [word for word in shared if word in words]
+    return shared
+
+
+def _factor(findings: list[Finding], shared: list[str], passes: _Passes) -> str:
+    """Of the words that every failing case has, those that best set them apart from passes."""
     if not shared:
         return ""
+    tests = {finding.test for finding in findings}
     places = {(one.column.name, one.suite, row_name(one.test)) for one in findings}
     cells = [passes.words_in(*place) for place in places]
     passes_with = {word: sum(cell[word] for cell in cells) for word in shared}
@@ -157,4 +166,4 @@ def _factor(findings: list[Finding], passes: _Passes) -> str:
 
 def _words(test: str) -> list[str]:
     case = test[len(row_name(test)) + 1 :].removesuffix("]")
-    return list(dict.fromkeys(map(sys.intern, filter(None, case.split("-")))))
+    return list(dict.fromkeys(filter(None, case.split("-"))))

@@ -51,6 +51,6 @@ def _another_tools(parts: Sequence[Record]) -> KeptRun:
     dates = [part.dated for part in parts if part.dated]
     stated = sorted({date.time for date in dates if date.is_stated})
     numbers = [one.tobytes().hex() for one in kept.numbers.values()]
-    run_id = digest(stated, kept.tests.keys, kept.statuses, numbers)[:12]
+    run_id = digest(stated, kept.tests.digest, kept.statuses, numbers)[:12]
     started = max(stated or [date.time for date in dates])
     return replace(kept, run=replace(kept.run, id=run_id, started=started))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -78,7 +78,7 @@ def _turns(axis: Axis) -> Iterator[Turn]:
             if suite == SHARDS_SUITE or column.leaves_out(suite):
                 continue
             earlier, results = latest[suite], column.suites.get(suite, {})
-            passes = _plain_passes(version, column, results)
+            passes = _plain_passes(version, column, suite)
             for test in {**results, **earlier}:
                 before = earlier.get(test)
                 after = passes.get(test) or _outcome(version, column, suite, test)
@@ -91,14 +91,13 @@ def _turns(axis: Axis) -> Iterator[Turn]:
                 earlier[test] = after
 
 
-def _plain_passes(
-    version: str, column: Column, results: Mapping[str, Result]
-) -> dict[str, _Outcome]:
+def _plain_passes(version: str, column: Column, suite: str) -> dict[str, _Outcome]:
     """Those of the last run, which all have one outcome."""
-    if column.state is State.INSTALL_FAILED:
+    if column.state is State.INSTALL_FAILED or suite not in column.suites:
         return {}
     run = column.last_run
-    tests = [test for test, one in results.items() if one.run is run and one.is_plain_pass]
+    results, notable = column.suites[suite], column.notable[suite]
+    tests = [test for test, one in results.items() if one.run is run and test not in notable]
     return dict.fromkeys(tests, _Outcome(version, run, Status.PASSED, Status.PASSED))
 
 

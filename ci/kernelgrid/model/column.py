@@ -147,11 +147,11 @@ class Column:
         return each_result(self.suites)
 
     def notable_results(self) -> Iterator[tuple[str, str, Result]]:
-        """All but the plain passes, which most questions need not look at."""
-        return each_result(self._notable)
+        return each_result(self.notable)
 
     @functools.cached_property
-    def _notable(self) -> Suites:
+    def notable(self) -> Suites:
+        """All but the plain passes, which most questions need not look at."""
         return {
             suite: {test: result for test, result in results.items() if not result.is_plain_pass}
             for suite, results in self.suites.items()

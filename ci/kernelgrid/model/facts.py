@@ -155,4 +155,5 @@ def record_figure(name: str, value: float, *, unit: str = "", better: str | None
         raise ValueError(f"{name!r} cannot be the name of a figure. Give one such as 'latency'.")
     if better not in (None, *Better):
         raise ValueError(f"better is {better!r}. Write 'lower' or 'higher', or leave it out.")
-    notebook().measure(name, float(value), Scale(unit, Better(better) if better else None))
+    scale = Scale(str(unit or ""), Better(better) if better else None)
+    notebook().measure(name, float(value), scale)

@@ -8,6 +8,7 @@ from array import array
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from kernelgrid.base.files import digest
 from kernelgrid.model.facts import BUDGET
 from kernelgrid.model.repeats import tally
 from kernelgrid.model.results import Record, Result, map_shared
@@ -74,6 +75,10 @@ class Tests:
     @functools.cached_property
     def places(self) -> dict[TestKey, int]:
         return {key: place for place, key in enumerate(self.keys)}
+
+    @functools.cached_property
+    def digest(self) -> str:
+        return digest(self.keys)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from kernelgrid.matrix.matrix import Matrix
 from kernelgrid.matrix.merge import in_order, merge
 from kernelgrid.model.column import absent_column
 from kernelgrid.model.results import Record
-from kernelgrid.storage.junit_reader import read_file
+from kernelgrid.storage.many_files import Source, read_files
 from kernelgrid.storage.own_files import is_merged_xml
 from kernelgrid.storage.sources import read_sources, unreadable, xml_files
 
@@ -68,16 +68,18 @@ def _optional(project: Project | None) -> frozenset[str]:
 
 def _read_reports(project: Project) -> tuple[list[Record], list[str]]:
     """The records, and a note on each file that holds none."""
-    records, notes = [], []
+    sources: list[Source] = []
     for folder in sorted(project.reports.glob("*/")):
         paths = xml_files(folder)
         # A report that was written into a subfolder is made of the very files that lie here.
-        for path in [path for path in paths if not is_merged_xml(path)] or paths:
-            try:
-                records += read_file(path, folder.name)
-            except OtherXML as why:
-                notes.append(f"{path.relative_to(project.root)} is left out: {why}")
-            except NotJUnit as why:
-                if os.path.lexists(path):  # or else a run beside this one has just removed it
-                    records.append(unreadable(path, folder.name, why))
+        paths = [path for path in paths if not is_merged_xml(path)] or paths
+        sources += [(path, folder.name) for path in paths]
+    records, notes = [], []
+    for (path, env), reading in zip(sources, read_files(sources), strict=True):
+        if not isinstance(reading, NotJUnit):
+            records += reading
+        elif isinstance(reading, OtherXML):
+            notes.append(f"{path.relative_to(project.root)} is left out: {reading}")
+        elif os.path.lexists(path):  # or else a run beside this one has just removed it
+            records.append(unreadable(path, env, reading))
     return records, notes

@@ -31,10 +31,9 @@ def read_file(path: Path, env: str) -> list[Record]:
             raise NotJUnit("it is not a regular file")
         if path.stat().st_size > MAX_BYTES:
             raise NotJUnit(f"it is larger than {MAX_BYTES >> 30} GiB")
-        data, changed = path.read_bytes(), path.stat().st_mtime
+        text, changed = _decoded(path.read_bytes()), path.stat().st_mtime
     except OSError as error:
         raise NotJUnit(f"it cannot be read: {error.strerror}") from None
-    text = _decoded(data)
     records = read(text, path.name, env)
     if any(record.run.id for record in records) or is_merged_xml(path):
         return records

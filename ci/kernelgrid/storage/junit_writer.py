@@ -59,7 +59,8 @@ def suite_names(column: Column) -> list[str]:
 def _suite(column: Column, suite: str) -> Iterator[str]:
     run = column.last_run
     results = {str(column.state): _state(column)} if suite == STATE_SUITE else column.suites[suite]
-    counts = Counter(map(_element_of, results.values()))
+    notable = results if suite == STATE_SUITE else column.notable[suite]
+    counts = Counter(map(_element_of, notable.values()))
     name = printable(f"{column.name}.{suite}")
     element = junitparser.TestSuite(name)
     element.tests = len(results)

@@ -7,7 +7,7 @@ import itertools
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from kernelgrid.model.test_ids import WHOLE_SUITE
 from kernelgrid.model.words import State, Status
 from kernelgrid.storage import journal_folder
 from kernelgrid.storage.history_folder import FOLDER_NAME as HISTORY
-from kernelgrid.storage.junit_reader import read_file
+from kernelgrid.storage.many_files import read_files
 from kernelgrid.storage.own_files import is_merged_xml
 from kernelgrid.storage.run_folder import KILLED, RunFolder
 
@@ -57,15 +57,12 @@ def read_sources(sources: Sequence[str]) -> list[Record]:
                     )
                 )
 
-    names = _column_names([file for file in files if not file.env])
     own_names: dict[str, str] = {}
     merges: dict[_File, list[Record]] = {}
     others: dict[_File, list[Record]] = {}
-    for file in files:
+    for file, held in _read(files):
         group = merges if not file.is_named and is_merged_xml(file.path) else others
-        group[file] = [
-            _renamed(one, file, own_names) for one in _read(file, file.env or names[file.path])
-        ]
+        group[file] = [_renamed(one, file, own_names) for one in held]
     records += itertools.chain(*others.values())
     for file, merged in merges.items():
         records += _not_in_other_files(merged, file.path.parent, others)
@@ -107,16 +104,22 @@ def _left_journals(folder: Path) -> list[Path]:
     return [path for parent in parents for path in RunFolder(parent).left_journals()]
 
 
-def _read(file: _File, env: str) -> list[Record]:
-    if os.path.isdir(file.path):
-        ledger = journal_folder.read(file.path)
-        return [ledger.record(KILLED)] if ledger else []
-    try:
-        records = read_file(file.path, printable(env))
-    except NotJUnit as why:
-        return [unreadable(file.path, env, why)]
-    # Whoever names one file of a run does not miss the others.
-    return [replace(record, listed=()) for record in records] if file.is_named else records
+def _read(files: list[_File]) -> Iterator[tuple[_File, list[Record]]]:
+    names = _column_names([file for file in files if not file.env])
+    envs = {file: printable(file.env or names[file.path]) for file in files}
+    xml = [file for file in envs if not os.path.isdir(file.path)]
+    readings = dict(zip(xml, read_files([(file.path, envs[file]) for file in xml]), strict=True))
+    for file, env in envs.items():
+        reading = readings.pop(file, None)
+        if reading is None:
+            ledger = journal_folder.read(file.path)
+            yield file, [ledger.record(KILLED)] if ledger else []
+        elif isinstance(reading, NotJUnit):
+            yield file, [unreadable(file.path, env, reading)]
+        elif file.is_named:  # whoever names one file of a run does not miss the others
+            yield file, [replace(record, listed=()) for record in reading]
+        else:
+            yield file, reading
 
 
 def _renamed(record: Record, file: _File, own_names: dict[str, str]) -> Record:

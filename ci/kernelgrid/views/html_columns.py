@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from kernelgrid.base.wording import age
@@ -81,14 +81,14 @@ def _arrays(
     count = sum(map(len, places.values())) if column.suites else 0
     note, ms, location = (array(code, [0]) * count for code in "IqI")
     budget: list[float | None] = [None] * count
-    for suite, test, result in column.results():
-        number, facts = places[suite][test], result.facts
-        note[number] = notes.add(column, suite, test, result)
-        ms[number] = round(result.seconds * 1000)
-        if facts.location:
-            location[number] = locations.setdefault(facts.location, len(locations))
-        if facts.properties and (figure := facts.figure(BUDGET)):
-            budget[number] = figure.value
+    for suite, results in column.suites.items():
+        for (test, result), its_note in zip(results.items(), notes.add(column, suite), strict=True):
+            number, facts = places[suite][test], result.facts
+            note[number], ms[number] = its_note, round(result.seconds * 1000)
+            if facts.location:
+                location[number] = locations.setdefault(facts.location, len(locations))
+            if facts.properties and (figure := facts.figure(BUDGET)):
+                budget[number] = figure.value
     return {
         "note": note,
         "ms": ms,
@@ -122,17 +122,20 @@ class _Notes:
     def __init__(self) -> None:
         self.numbers: dict[_Note, int] = {}
         self._room = {True: _ROOM_FOR_BAD, False: _ROOM_FOR_OTHERS}
-        self._plain_passes: dict[tuple[object, ...], int] = {}
 
-    def add(self, column: Column, suite: str, test: str, result: Result) -> int:
-        if test == WHOLE_SUITE or not result.is_plain_pass:
-            return self._number(Finding(column, suite, test, result))
-        # Nearly all results are these, so their note is made only once.
-        facts = result.facts
-        key = column.name, suite, id(result.run), facts.evidence, facts.proof, facts.kernels
-        if key not in self._plain_passes:
-            self._plain_passes[key] = self._number(Finding(column, suite, test, result))
-        return self._plain_passes[key]
+    def add(self, column: Column, suite: str) -> Iterator[int]:
+        """The number for each result of a suite. Plain passes are alike, so few need a note."""
+        notable = column.notable[suite]
+        of_passes: dict[tuple[object, ...], int] = {}
+        for test, result in column.suites[suite].items():
+            if test in notable or test == WHOLE_SUITE:
+                yield self._number(Finding(column, suite, test, result))
+                continue
+            facts = result.facts
+            key = id(result.run), facts.evidence, facts.proof, facts.kernels
+            if key not in of_passes:
+                of_passes[key] = self._number(Finding(column, suite, test, result))
+            yield of_passes[key]
 
     def _number(self, finding: Finding) -> int:
         note, is_bad = _note(finding), finding.result.status.is_bad

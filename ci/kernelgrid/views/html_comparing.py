@@ -37,10 +37,9 @@ class Comparing:
         """What is read as the page opens."""
         report = self._report
 
-        def listed(found: Iterable[changes.Change]) -> list[tuple[int, int, str, str]]:
-            return [
-                (places[one.suite][one.test], columns[one.env], one.kind, one.how) for one in found
-            ]
+        def listed(found: Iterable[changes.Change]) -> Iterator[tuple[int, int, str, str]]:
+            for one in found:
+                yield places[one.suite][one.test], columns[one.env], one.kind, one.how
 
         commits = run_names.by_commit(report.history, report.history.envs)
         return {

@@ -23,9 +23,9 @@ def data(report: Report, numbered: Numbering) -> dict[str, Any]:
         "headline": _headline(report.headline, numbered),
         "warnings": report.matrix.warnings,
         "problems": report.problems,
-        "causes": [_cause(cause, numbered) for cause in report.causes],
-        "known": [_cause(cause, numbered) for cause in report.known],
-        "turns": [(*numbered([turn.place])[0], turn.why) for turn in report.turns],
+        "causes": (_cause(cause, numbered) for cause in report.causes),
+        "known": (_cause(cause, numbered) for cause in report.known),
+        "turns": ((*numbered([turn.place])[0], turn.why) for turn in report.turns),
         "remarks": [
             (heading, [(remark.text, numbered(remark.cases)) for remark in own])
             for heading, own in remarks.items()

@@ -201,4 +201,4 @@ def _worth_a_reason(column: Column, total: Cell) -> Iterator[Result]:
             statuses.add(Status.SKIPPED)
         if not total.passes and total.verdict is not Verdict.BAD:
             statuses.add(Status.UNSUPPORTED)
-        yield from (result for result in tests.values() if result.status in statuses)
+        yield from (one for one in column.notable[suite].values() if one.status in statuses)

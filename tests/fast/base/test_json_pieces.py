@@ -27,8 +27,9 @@ def test_any_value(value, encoder):
 @pytest.mark.parametrize("size", [0, 1, 199, 200, 201, 400, 1001])
 def test_long_lists_and_lazy_objects(encoder, size):
     entries = {f'"{number}': [number, {}] for number in range(size)}
-    lazy = {"list": list(entries), "inner": {"lazy": LazyObject(iter(entries.items()))}}
-    whole = {"list": list(entries), "inner": {"lazy": entries}}
+    inner = {"object": LazyObject(iter(entries.items())), "list": iter(entries)}
+    lazy = {"list": list(entries), "inner": inner}
+    whole = {"list": list(entries), "inner": {"object": entries, "list": list(entries)}}
     assert "".join(json_pieces(lazy, encoder)) == encoder.encode(whole)
 
 

@@ -209,3 +209,26 @@ def test_another_tools_pass_takes_no_device_from_a_column_that_never_reported():
     theirs = read('<testsuite><testcase name="a"/></testsuite>', "in.xml", "gpu")
     assert merge([*absent, *theirs]) == merge(theirs)
     assert merge(absent)["gpu"].state == "absent"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("attempts", '[{"status": "failed", "seconds": "1"}]'),
+        ("attempts", '[{"status": "failed", "seconds": NaN}]'),
+        ("attempts", '[{"status": "failed", "message": []}]'),
+        ("attempts", '[{"status": "failed", "facts": {"location": {"file": 1}}}]'),
+        ("scales", '{"latency": {"unit": 5}}'),
+        ("runs", '[{"id": "old", "started": 5}]'),
+        ("runs", '[{"id": "old", "versions": {"torch": null}}]'),
+        ("runs", '[{"id": "old", "shard": {"count": "2"}}]'),
+        ("census", '{"unit": {"deselected": [1]}}'),
+        ("cases", '{"ids": {}}'),
+    ],
+)
+def test_a_value_of_the_wrong_type_is_refused_at_once(name, value):
+    wrong = f"<properties><property name='kernelgrid.{name}' value='{value}'/></properties>"
+    addition = f'{wrong}<testcase name="a">{wrong}</testcase></testsuite>'
+    xml = "".join(merged([column("cpu", {})])).replace("_environment", "unit")
+    with pytest.raises(NotJUnit, match=r"damaged: .* is no (float|str|int)"):
+        read(xml.replace("</testsuite>", addition), "junit.xml", "")
