@@ -10,6 +10,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
+from concurrent import futures
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,16 +51,14 @@ def _is_worth_sharing(paths: list[Path]) -> bool:
 
 
 def _read_in_workers(sources: Sequence[Source]) -> Iterator[Reading]:
-    """It ends early if the workers cannot start, or if one is killed."""
-    # Late, since most reports are small, and these are slow to import.
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-    from multiprocessing import active_children, get_context
+    """It ends early if a worker is killed or cannot start, as at exit, when Nox reports."""
+    from multiprocessing import active_children, get_context  # late, since it is slow to import
 
     others = set(active_children())
     try:
-        with ProcessPoolExecutor(2, get_context("fork"), _become_a_worker) as pool:
+        with futures.ProcessPoolExecutor(2, get_context("fork"), _become_a_worker) as pool:
             yield from pool.map(_read, sources, chunksize=len(sources) // _MOST_ERRANDS + 1)
-    except (OSError, NotImplementedError, BrokenProcessPool):
+    except (OSError, RuntimeError):
         for worker in set(active_children()) - others:  # the first, if the second did not start
             worker.kill()
 

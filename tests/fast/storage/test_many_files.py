@@ -10,7 +10,7 @@ from support.records import column, passed, proven
 
 # In a process of its own, since one with threads, as xdist's workers have, never forks.
 SCRIPT = """
-import multiprocessing, os, sys, threading
+import atexit, multiprocessing, os, signal, sys, threading
 from pathlib import Path
 from kernelgrid.storage import many_files
 
@@ -31,17 +31,29 @@ def fork(real=os.fork):
 
 many_files.read_file, many_files._WORTH_TWO_PROCESSES = watched, 1
 os.fork, os.sched_getaffinity = fork, lambda pid: {0, 1}
-found = many_files.read_files(sources)
-assert repr(found) == repr(expected)
-(one,), (other,) = (reading[0].suites["tests"] for reading in found[:2])
-assert one is other
-print("here" if read_here else "in workers", threading.active_count())
+
+def check():
+    found = many_files.read_files(sources)
+    assert repr(found) == repr(expected)
+    (one,), (other,) = (reading[0].suites["tests"] for reading in found[:2])
+    assert one is other
+    print("here" if read_here else "in workers", threading.active_count())
+
+if sys.argv[1] == "no-sigchld":
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+if sys.argv[1] == "at-exit":
+    atexit.register(check)
+else:
+    check()
 """
 
 
 @pytest.mark.parametrize(
     ("mishap", "where"),
-    [("none", "in workers"), ("killed", "here"), ("no-fork", "here"), ("one-fork", "here")],
+    [
+        *((mishap, "in workers") for mishap in ("none", "no-sigchld")),
+        *((mishap, "here") for mishap in ("killed", "no-fork", "one-fork", "at-exit")),
+    ],
 )
 def test_the_records_are_the_same_whatever_befalls_the_workers(tmp_path, mishap, where):
     tests = {"a": "failed", "b": proven("kernel"), "c": passed(microseconds=3), "d": "passed"}
