@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from kernelgrid.base.redact import Redactor
@@ -78,6 +79,10 @@ class Result(Attempt):
             tuple(attempts) if len(attempts) > 1 else (),
         )
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Several times quicker than what pickle does with a frozen dataclass."""
+        return Result, _FIELDS_OF(self)
+
     def as_not_selected(self) -> Result:
         return replace(self, is_outdated=True, is_not_selected=True)
 
@@ -112,6 +117,8 @@ class Result(Attempt):
             self.status, self.message, self.details, self.output, self.seconds, self.facts
         )
 
+
+_FIELDS_OF = attrgetter(*(one.name for one in fields(Result)))
 
 Suites = Mapping[str, Mapping[str, Result]]  # by suite and test id
 

@@ -24,22 +24,25 @@ Places = Mapping[str, Mapping[str, int]]  # the page's number for each test, by 
 
 # Bytes of each number, the most significant first. Nothing but the plot reads a test's time.
 _WIDTHS = {"budget": 4, "microseconds": 4, "seconds": 2}
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
 _FASTEST = 1  # zlib's level. Higher ones gain little on measured numbers
 
 
 def column_pack(column: Column, places: Places) -> dict[str, str]:
     """What a comparison reads of a current column."""
-    entries: list[tuple[int, str, object]] = []
+    entries: list[str] = []
     for suite, results in column.suites.items():
-        numbers = [places[suite][test] for test in results]
-        letters = map_shared(functools.partial(_letters, column, suite), results.values())
-        entries += zip(numbers, letters, map_shared(_figures, results.values()), strict=True)
-    text = json.dumps(entries, separators=(",", ":"), check_circular=False)
-    return {"results": _packed(text.encode())}
+        numbers = places[suite]
+        values = map_shared(functools.partial(_values, column, suite), results.values())
+        entries += [f"[{numbers[test]},{one}]" for test, one in zip(results, values, strict=True)]
+    return {"results": _packed(f"[{','.join(entries)}]".encode())}
 
 
-def _letters(column: Column, suite: str, result: Result) -> str:
-    return STATUS_LETTERS[result.status] + evidence_letter(result) + _flags(column, suite, result)
+def _values(column: Column, suite: str, result: Result) -> str:
+    """Its letters and its figures, as two items of a list in JSON."""
+    status, figures = STATUS_LETTERS[result.status], _figures(result)
+    letters = status + evidence_letter(result) + _flags(column, suite, result)
+    return f'"{letters}",{_ENCODER.encode(figures) if figures else "[]"}'
 
 
 def _flags(column: Column, suite: str, result: Result) -> str:
