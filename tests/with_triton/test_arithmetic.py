@@ -125,6 +125,28 @@ def test_a_sum_of_bfloat16_rounds_at_each_step():
     assert applied(total, x, dtype=torch.float32)[0] == 0
 
 
+@pytest.mark.parametrize(("dtype", "large"), [(torch.bfloat16, 256), (torch.float16, 2048)])
+def test_a_scan_of_narrow_floats_rounds_at_each_step(dtype, large):
+    def running(a, b):
+        return tl.associative_scan(a, 0, tl.standard._sum_combine)
+
+    x = torch.tensor([large, 1, 1, 1], dtype=dtype)
+    assert applied(running, x).tolist() == [large, large, large + 2, large + 2]  # and not + 4
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_scans_follow_their_axis_and_direction(dtype):
+    def sums(a, b):
+        return tl.cumsum(a.reshape(4, 8), 1, reverse=True).reshape(32)
+
+    def products(a, b):
+        return tl.cumprod(a.reshape(4, 8), 0).reshape(32)
+
+    x = (torch.arange(32) % 5 - 1).to(dtype)
+    assert torch.equal(applied(sums, x), x.view(4, 8).flip(1).cumsum(1).flip(1).flatten())
+    assert torch.equal(applied(products, x), x.view(4, 8).cumprod(0).flatten())
+
+
 def test_sort():
     def ordered(a, b):
         return tl.sort(a)

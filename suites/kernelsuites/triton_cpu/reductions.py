@@ -14,6 +14,7 @@ from kernelsuites.triton_cpu.formats import is_held_as_bits, rounded, values
 _stock_reduce = ReduceOps.apply_impl
 _stock_scan = ScanOps.apply_impl
 _BITWISE = {"_xor_combine": np.bitwise_xor, "_or_combine": np.bitwise_or}  # tl.sort needs these
+_CUMULATIVE = {"_sum_combine": np.add, "_prod_combine": np.multiply}
 
 
 def install(patch: pytest.MonkeyPatch) -> None:
@@ -26,17 +27,22 @@ def _reduce(reducer: ReduceOps, inputs: tuple[tl.tensor, ...]) -> Any:
     if name in _BITWISE:
         bits = _BITWISE[name].reduce(x.handle.data, reducer.axis, keepdims=reducer.keep_dims)
         return reducer.to_tensor(bits, x.dtype)
-    if name == "_sum_combine" and x.dtype.is_floating() and x.dtype.primitive_bitwidth < 32:
+    if name == "_sum_combine" and _is_narrow_float(x.dtype):
         return _sum_in_pairs(reducer, x)
     if name and is_held_as_bits(x.dtype):
-        return _in_float32(_stock_reduce, reducer, inputs)
+        return _in_float32(reducer, inputs)
     return _stock_reduce(reducer, inputs)
 
 
 def _scan(scanner: ScanOps, inputs: tuple[tl.tensor, ...]) -> Any:
-    if _standard_name(scanner) and is_held_as_bits(inputs[0].dtype):
-        return _in_float32(_stock_scan, scanner, inputs)
+    name, x = _standard_name(scanner), inputs[0]
+    if name in _CUMULATIVE and _is_narrow_float(x.dtype):
+        return [_scan_in_doubling_steps(scanner, _CUMULATIVE[name], x)]
     return _stock_scan(scanner, inputs)
+
+
+def _is_narrow_float(dtype: tl.dtype) -> bool:
+    return bool(dtype.is_floating() and dtype.primitive_bitwidth < 32)
 
 
 def _standard_name(operation: ReduceOps | ScanOps) -> str:
@@ -55,9 +61,21 @@ def _sum_in_pairs(reducer: ReduceOps, x: tl.tensor) -> tl.tensor:
     return reducer.to_tensor(rounded(partial, x.dtype).data.reshape(shape), x.dtype)
 
 
-def _in_float32(apply: Any, operation: Any, inputs: tuple[tl.tensor, ...]) -> list[tl.tensor]:
+def _scan_in_doubling_steps(scanner: ScanOps, combine: np.ufunc, x: tl.tensor) -> tl.tensor:
+    """As in a warp: each step takes in the element 1, 2, 4 or more places back, and rounds."""
+    numbers = values(x.handle).astype(np.float32)
+    in_order = np.moveaxis(numbers, scanner.axis, 0)[:: -1 if scanner.reverse else 1]  # a view
+    distance = 1
+    while distance < len(in_order):
+        combined = combine(in_order[:-distance], in_order[distance:])
+        in_order[distance:] = values(rounded(combined, x.dtype))
+        distance *= 2
+    return scanner.to_tensor(rounded(numbers, x.dtype).data, x.dtype)
+
+
+def _in_float32(reducer: ReduceOps, inputs: tuple[tl.tensor, ...]) -> list[tl.tensor]:
     x = inputs[0]
     wide = tl.tensor(TensorHandle(values(x.handle), tl.float32), x.type.with_element_ty(tl.float32))
-    results = apply(operation, (wide, *inputs[1:]))
+    results = _stock_reduce(reducer, (wide, *inputs[1:]))
     first, *others = results if isinstance(results, list | tuple) else [results]
     return [first.to(x.dtype), *others]
