@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -33,12 +34,15 @@ def assert_close(actual: Any, op: Callable[..., Any], /, *args: Any, **kwargs: A
         judgement = _expectation(op, call).judge(outputs)
     if declared.get():
         notebook().note(precision=f"{declared.get():.3g}")
-    if judgement.complaint and (name := _output_in_an_argument(outputs, call)):
-        judgement.record()
-        raise AssertionError(
-            f"{judgement.complaint}\n{name} shares its memory with an argument. If the kernel "
-            "works in place, the reference got its result: call the kernel on a copy."
+    if name := _output_in_an_argument(outputs, call):
+        advice = (
+            f"{name} shares its memory with an argument. If the kernel works in place, the "
+            "reference got its result: call the kernel on a copy."
         )
+        if judgement.complaint:
+            judgement.record()
+            raise AssertionError(f"{judgement.complaint}\n{advice}")
+        warnings.warn(advice, stacklevel=2)  # no failure, since a view of the input is fine
     return judgement.enforce()
 
 

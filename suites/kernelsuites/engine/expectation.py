@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import torch
@@ -84,6 +84,10 @@ def _named_tensors(result: Any, dtype: torch.dtype) -> dict[str, Any]:
     return {name: _as_tensor(leaf, dtype) for name, leaf in named_outputs(result).items()}
 
 
+def _is_rounded_real(leaf: Any) -> TypeGuard[Tensor]:
+    return isinstance(leaf, Tensor) and is_rounded(leaf.dtype) and not leaf.is_complex()
+
+
 def _as_real(x: Tensor) -> Tensor:
     """Put the real and the imaginary part of each element side by side."""
     return torch.view_as_real(torch.atleast_1d(x)).flatten(-2) if x.is_complex() else x
@@ -115,9 +119,19 @@ class Expectation:
                 f"the reference raised in float64, though not in its inputs' dtypes: {error!r}. "
                 "Write it with ops that take any floating-point dtype."
             ) from error
-        self._exact = _named_tensors(result, torch.float64)
+        self._exact = self._named_in_float64(result)
         self._tensors = {name: x for name, x in self._baseline.items() if isinstance(x, Tensor)}
         self._check_reference()
+
+    def _named_in_float64(self, result: Any) -> dict[str, Any]:
+        """A mask of `finfo(x.dtype).min` means the limit of the kernel's dtype, not float64's."""
+        outputs = _named_tensors(result, torch.float64)
+        for name, wide in outputs.items():
+            narrow = self._baseline.get(name)
+            if _is_rounded_real(wide) and _is_rounded_real(narrow):
+                is_limit = wide.abs() == torch.finfo(torch.float64).max
+                outputs[name] = wide.where(~is_limit, wide.sign() * torch.finfo(narrow.dtype).max)
+        return outputs
 
     def _check_reference(self) -> None:
         __tracebackhide__ = True
@@ -244,7 +258,7 @@ class Expectation:
             runs = wobbled_results(
                 self._function, self._call, unit, self._declared, pairs=pairs, gain=gain
             )
-            self._wobbled[unit, gain] = ((_named_tensors(r, torch.float64), s) for r, s in runs)
+            self._wobbled[unit, gain] = ((self._named_in_float64(r), s) for r, s in runs)
         self._wobbled[unit, gain], from_the_first = itertools.tee(self._wobbled[unit, gain])
         return from_the_first
 

@@ -142,6 +142,18 @@ def test_a_masks_huge_numbers_excuse_no_error(x, op, dtype, value):
         assert_close(op(x, mask) + 0.5, op, x, mask)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+def test_a_mask_may_be_the_limit_of_whatever_dtype_the_reference_gets(x, dtype):
+    def masked(x):
+        return x.masked_fill(x < 0, torch.finfo(x.dtype).min)
+
+    x = x.to(dtype)
+    assert assert_close(masked(x), masked, x) <= 1
+    for wrong in (masked(x) + 0.1, masked(-x), x):
+        with pytest.raises(AssertionError, match=r"\d times the error budget"):
+            assert_close(wrong, masked, x)
+
+
 def test_a_small_result_of_large_inputs_is_not_taken_for_zero(x):
     x = 1e8 * (2 + x.float().tanh())
     assert assert_close(x.rsqrt().square(), torch.reciprocal, x) <= 1
@@ -152,7 +164,7 @@ def test_a_small_result_of_large_inputs_is_not_taken_for_zero(x):
 def test_numbers_whose_squares_overflow_float64_are_not_passed(x):
     x = 1e200 * x.double()
     with pytest.raises(TooLoose):
-        assert_close(x, torch.neg, x)
+        assert_close(x.clone(), torch.neg, x)
 
 
 def test_a_references_own_casts_and_tensors_are_widened_and_left_as_they_were(x):
@@ -180,7 +192,7 @@ def test_arrays_of_bfloat16_and_arrays_that_the_reference_converts_itself(x):
     with pytest.raises(AssertionError, match="scaled by -1"):
         assert_close(array, torch.neg, array)
     signs = np.ones(130, "int8")
-    assert_close(x, lambda x, signs: x * torch.from_numpy(signs), x, signs)
+    assert_close(x.clone(), lambda x, signs: x * torch.from_numpy(signs), x, signs)
 
 
 def test_numbers_and_dataclasses(x):
@@ -201,6 +213,8 @@ def test_numbers_and_dataclasses(x):
 def test_a_kernel_that_works_in_place_is_told_of_its_slip(x):
     with pytest.raises(AssertionError, match="call the kernel on a copy"):
         assert_close(x.mul_(2), torch.mul, x, 2)
+    with pytest.warns(UserWarning, match="call the kernel on a copy"):
+        assert_close(x.zero_(), torch.relu, x)
 
 
 def test_a_precision_holds_within_its_block(x):
@@ -218,7 +232,7 @@ def test_a_poor_baseline_passes_only_a_kernel_that_is_better(x):
     def op(x):
         return x + 64 - 64
 
-    assert_close(x, op, x)
+    assert_close(x.clone(), op, x)
     with pytest.raises(TooLoose, match="the baseline is poor"):
         assert_close(op(x), op, x)
 

@@ -183,10 +183,6 @@ def test_an_output_that_holds_a_mask_is_still_judged(try_id, dtype):
     def kernel(x):
         return masked(x) + (x.shape[1] > 1)
 
-    # In float64 too, the reference fills with the least number of the dtype under test.
-    def reference(x):
-        return masked(x).clamp(min=torch.finfo(getattr(torch, dtype)).min)
-
     name = f"memory-{dtype}"
-    assert try_id(kernel_test(masked, reference, MATRIX, examples=0), name) == "passed"
-    assert "error budget" in try_id(kernel_test(kernel, reference, MATRIX, examples=0), name)
+    assert try_id(kernel_test(masked, masked, MATRIX, examples=0), name) == "passed"
+    assert "error budget" in try_id(kernel_test(kernel, masked, MATRIX, examples=0), name)
