@@ -36,6 +36,7 @@ def run_commands(project, block):
         command, *shown = step.splitlines()
         fails = any(line.startswith("Not all is well") for line in shown)
         output = project.call("sh", "-c", command, code=1 if fails else 0, PATH=path)
+        assert "leaked" not in output  # which Triton says of what is never torn down
         printed = map(plain, output.splitlines())
         for line in map(plain, shown):
             # `in` uses up the lines that it has passed, so the order counts.

@@ -87,8 +87,10 @@ def _run_pytest(arguments: list[str]) -> NoReturn:
     import pytest
 
     sys.argv = ["pytest", "-p", _PLUGIN, *arguments]
-    # A normal exit, not os._exit, so that a crash or a hang at exit shows.
-    sys.exit(int(pytest.main(sys.argv[1:])))
+    code = int(pytest.main(sys.argv[1:]))
+    if "triton" in sys.modules:  # its bindings would report what is frozen as leaked
+        gc.unfreeze()
+    sys.exit(code)  # a normal exit, not os._exit, so that a crash or a hang at exit shows
 
 
 if __name__ == "__main__":
