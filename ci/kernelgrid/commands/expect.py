@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from kernelgrid.base.errors import Exit, UsageError
-from kernelgrid.base.wording import abbreviate
+from kernelgrid.base.wording import abbreviate, shell_word
 from kernelgrid.commands.expect_flaky import has_long_been_clean, in_need_of_quarantine, named_by
 from kernelgrid.commands.project_option import add_config_option, required_project
 from kernelgrid.config import dates, expected, expected_edit, toml
@@ -64,6 +64,7 @@ def main(args: argparse.Namespace) -> Exit:
     chosen = [column for column in columns if matches(args.env, column.name)]
     if not any(column.suites for column in chosen):
         raise UsageError(f"no environment that matches {args.env!r} has results. Run one first.")
+    _refuse_idle_pattern(chosen, project.known, args)
     findings = [
         finding
         for finding in matrix.failures
@@ -97,6 +98,28 @@ def main(args: argparse.Namespace) -> Exit:
             replaced[index] = []
     _write(project, replaced, added, renewed)
     return Exit.OK
+
+
+def _refuse_idle_pattern(
+    columns: list[Column], entries: list[Entry], args: argparse.Namespace
+) -> None:
+    """A --test that picks nothing would look as if its test had no failure to list."""
+    names = [
+        full_name(suite, test)
+        for column in columns
+        for suite, results in column.suites.items()
+        for test in results
+    ]
+    if args.prune:  # an entry may have outlived its test
+        names += [entry.test for entry in entries]
+    if not names or any(matches(args.test, name) for name in names):
+        return
+    wider = f"*{args.test.strip('*')}*"
+    if any(matches(wider, name) for name in names):
+        advice = f"To match a part of an id, write --test {shell_word(wider)}."
+    else:
+        advice = f"An id looks like {names[0]}."
+    raise UsageError(f"--test {args.test!r} matches no test in the last results. {advice}")
 
 
 def _is_chosen(finding: Finding, args: argparse.Namespace) -> bool:

@@ -69,6 +69,20 @@ def test_entries_are_added_and_removed(project):
     project.run(BROKEN="")
 
 
+def test_a_pattern_that_picks_no_test_is_refused(project):
+    project.run(code=1, BROKEN="a")
+    part = project.kernelgrid("expect", "--reason=r", "--test=test_some", code=2)
+    assert "matches no test" in part
+    assert "'*test_some*'" in part
+    assert "test_a.py::test_" in project.kernelgrid("expect", "--test=*typo*", code=2)
+    assert "Nothing to change" in project.kernelgrid("expect", "--test=*test_crash")
+
+    gone = '[[known]]\ntest = "*test_gone"\nstatus = "failed"\nreason = "r"\nuntil = 2020-01-01\n'
+    project.write("ci/expected.toml", gone)
+    project.kernelgrid("expect", "--prune", "--test=*test_gone")
+    assert entries(project) == []
+
+
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_narrowing_keeps_comments_other_entries_and_what_has_not_run(project, newline):
     project.configure(more="[envs.gpu]")
