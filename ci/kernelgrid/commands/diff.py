@@ -18,7 +18,7 @@ from kernelgrid.matrix.changes import Change, ChangeKind
 from kernelgrid.matrix.remarks import by_heading
 from kernelgrid.matrix.sides import Side, compare_sides
 from kernelgrid.matrix.turns import Turn, along_versions
-from kernelgrid.model.column import absent_column
+from kernelgrid.model.column import Column, absent_column
 from kernelgrid.model.history import History
 from kernelgrid.views import github
 from kernelgrid.views.console import show
@@ -110,6 +110,8 @@ def _shared(old: Operand, new: Operand) -> list[str]:
 def _introduction(old: Operand, new: Operand, pairs: list[_Pair]) -> Iterator[str]:
     """Which kept runs the words came to mean, and what is not compared."""
     if old.matrix and new.matrix:
+        if old.is_one_column and new.is_one_column:
+            yield from _different_sources(*(side.column for side in pairs[0]))
         return
     for pair in pairs:
         for label, side in zip(("from", "  to"), pair, strict=True):
@@ -122,6 +124,20 @@ def _introduction(old: Operand, new: Operand, pairs: list[_Pair]) -> Iterator[st
             if lacking := [name for name in other.sides if name not in one.sides]:
                 yield f"Not compared, since {one.word} has no run of it: {', '.join(lacking)}"
     yield ""
+
+
+def _different_sources(old: Column, new: Column) -> Iterator[str]:
+    """Two columns are compared to judge their set-ups, but here the code may be to blame."""
+    before, after = (
+        sorted({run.source_name for run in column.current_runs if run.commit})
+        for column in (old, new)
+    )
+    if before and after and before != after:
+        yield (
+            f"Careful: the columns come from different commits ({', '.join(before)}: {old.name}; "
+            f"{', '.join(after)}: {new.name})."
+        )
+        yield ""
 
 
 def _turns(new: Operand, found: list[Change]) -> list[Turn]:

@@ -85,6 +85,18 @@ def test_a_run_and_the_current_results(keep, diff, tmp_path):
         assert "unit::u: budget 20% -> 70%" in said
 
 
+@pytest.mark.parametrize(("commit", "is_warned"), [(A, False), (B, True), ("", False)])
+def test_two_columns_of_different_commits_get_a_warning(keep, diff, tmp_path, commit, is_warned):
+    keep("old", A, BOTH)
+    columns = (
+        column("old", {"t": "passed"}, commit=A),
+        column("new", {"t": "failed"}, commit=commit),
+    )
+    (tmp_path / "reports/matrix.json").write_text(matrix_json.dumps(matrix(*columns)))
+    said = diff("old", "new", code=1)
+    assert ("different commits" in said) == (f"({A}: old; {B}: new)" in said) == is_warned
+
+
 def test_two_commits_compare_the_environments_that_both_have(keep, diff):
     keep("cpu", A, BOTH), keep("gpu", A, BOTH), keep("cpu", B, BOTH), keep("trn", C, BOTH)
     said = diff(A, B, code=0)
