@@ -360,7 +360,7 @@ def test_a_python_is_chosen_if_this_one_is_ruled_out():
 @pytest.mark.parametrize(
     ("test", "envs"),
     [
-        ("import triton", ["triton-cpu", "triton-3.7", "triton-3.8", "cuda"]),
+        ("import triton", ["triton-cpu", "triton-3.8", "triton-3.9", "cuda"]),
         ("import torch\npytest.mark.neuron", ["cpu", "numpy-2.2", "numpy-2.4", "neuron"]),
     ],
 )

@@ -63,9 +63,8 @@ class Draft:
         return "".join(lines)
 
     def versions_example(self) -> str:
-        sdk, versions = (
-            ("triton", TRITONS[-3:-1]) if self.uses_triton else ("numpy", ("2.2", "2.4"))
-        )
+        """It has the newest version too, since the first column's name gives none to compare."""
+        sdk, versions = ("triton", TRITONS[-2:]) if self.uses_triton else ("numpy", ("2.2", "2.4"))
         return commented_out(
             f'[envs."{sdk}-{{version}}"]\n'
             + line("extends", self.name)
