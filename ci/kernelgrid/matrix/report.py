@@ -6,7 +6,7 @@ import functools
 from dataclasses import dataclass, field
 
 from kernelgrid.base.wording import abbreviate
-from kernelgrid.matrix import budget_drift, flake_remarks, news, timing_remarks
+from kernelgrid.matrix import budget_drift, flake_remarks, idle_passes, news, timing_remarks
 from kernelgrid.matrix.causes import Cause, group
 from kernelgrid.matrix.changes import Change, ChangeKind
 from kernelgrid.matrix.headline import Headline
@@ -66,6 +66,7 @@ class Report:
         return [
             *self.on_comparison,
             *flake_remarks.remarks(self.matrix, self.history),
+            *idle_passes.remarks(self.matrix),
             *budget_drift.remarks(self.matrix, self.history),
             *timing_remarks.on_times(self.matrix, self.history, regressed),
             *(Remark("History", fault) for fault in self.history.faults),

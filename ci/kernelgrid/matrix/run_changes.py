@@ -17,7 +17,12 @@ def new_set_up(before: Run, after: Run) -> str:
     names.sort(key=lambda name: name not in after.sdk)
     if names:
         return abbreviate((f"{name} {was[name]} -> {now[name]}" for name in names), _MOST_PACKAGES)
-    return "another set-up" if before.setup != after.setup else ""
+    if before.setup == after.setup:
+        return ""
+    added = [f"{name} added" for name in after.versions if name not in before.versions]
+    removed = [f"{name} removed" for name in before.versions if name not in after.versions]
+    is_known = before.versions and after.versions
+    return abbreviate([*added, *removed] if is_known else [], _MOST_PACKAGES) or "another set-up"
 
 
 def day(run: Run) -> str:

@@ -65,6 +65,7 @@ def test_a_drift_has_its_true_size_and_span():
         ({"versions": {"triton": "3.7"}}, "with triton 3.6 -> 3.7"),
         ({"commit": "b", "driver": "590"}, "at b, after a, with driver 580 -> 590"),
         ({"setup": "other"}, "with another set-up"),
+        ({"setup": "other", "versions": {"nki": "1"}}, "with nki added, triton removed"),
         ({}, "on 2026-01-01 00:05 UTC, with no change of source or set-up"),
     ],
 )

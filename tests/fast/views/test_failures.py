@@ -114,3 +114,13 @@ def test_googletests_failures_are_causes_of_their_own_each_annotated_at_its_line
 def test_only_figures_that_few_results_have_are_listed():
     tests = {"a": passed(triton_launches=22, budget_used=0.1), "b": passed(latency=3)}
     assert Report(matrix(column("cpu", tests))).figure_lines == ["cpu unit::b: latency 3"]
+
+
+def test_passes_that_launched_no_kernel_are_pointed_out():
+    idle, busy = passed(triton_launches=0), passed(triton_launches=2)
+    tests = {"a[1]": idle, "a[2]": idle, "a[3]": busy, "b": passed()}
+    report = Report(matrix(column("sim", tests), column("other", {"a[1]": busy})))
+    [remark] = report.remarks
+    assert remark.text == "sim: 2 cases of unit::a"
+    assert [place.test for place in remark.cases] == ["a[1]", "a[2]"]
+    assert "Passed without launching a Triton kernel" in markdown.render(report)
