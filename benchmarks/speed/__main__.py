@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.speed import (
+    default,
     gdn,
     growth,
     history,
@@ -34,6 +35,7 @@ BENCHMARKS = {
     "interpreter": interpreter.kernels,
     "gdn": gdn.reference,
     "growth": growth.growth,
+    "default": default.bare_nox,
 }
 
 
