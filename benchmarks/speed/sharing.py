@@ -54,8 +54,11 @@ def one_device(project: Project) -> Iterator[Row]:
         project.forget_runs()
         return project.run("env", *map("=".join, variables.items()), *command, says=says)
 
-    run(NOX, "--install-only", says="")
+    session = NOX, "-s", "cpu"  # a bare `nox` leaves out what needs hardware
+    run(*session, "--install-only", says="")
     xdist = ("PYTHONPATH=sdk", ".nox/cpu/bin/pytest", "-n", str(_WORKERS), "test_a.py")
-    theirs, ours = project.medians(lambda: run(*xdist, "--junitxml", "a.xml"), lambda: run(NOX))
+    theirs, ours = project.medians(
+        lambda: run(*xdist, "--junitxml", "a.xml"), lambda: run(*session)
+    )
     work = f"{_TESTS} tests that wait {_SECONDS} s, on one mock GPU with `per-device = {_WORKERS}`"
     yield slower(f"{work}, against `pytest -n {_WORKERS}`", theirs, ours, 0.1)
