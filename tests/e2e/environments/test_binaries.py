@@ -18,6 +18,8 @@ from kernelgrid.environments.uv_process import Uv
 from kernelgrid.environments.venv import Venv
 from kernelgrid.model.words import CannotRun
 
+pytestmark = pytest.mark.integration(essential=True)  # they mostly wait for uv and for builds
+
 # A build backend with setuptools' habits, at a fraction of its cost: it keeps build/, trusts
 # whatever is in there, and puts an editable install's library into the source.
 BACKEND = """

@@ -8,6 +8,8 @@ import pytest
 
 from support.scratch import KERNELGRID, wait_until
 
+pytestmark = pytest.mark.integration(essential=True)  # they mostly wait for uv and for builds
+
 
 @pytest.fixture
 def build(project):
