@@ -103,7 +103,8 @@ class Lookout:
             return
         if pid == self._child:
             sightings.own = now
-        elif not self._has_inherited_it(pid):
+        # Look again, since a fork may have started a program meanwhile, which closes what it had.
+        elif not self._has_inherited_it(pid) and has_open(pid, self._nodes):
             sightings.descendant, sightings.descendant_pid = now, pid
             sightings.newcomer = sightings.newcomer if pid in self._holders else now
             self._holders.add(pid)
@@ -139,7 +140,10 @@ def _stat(pid: int) -> tuple[str, int]:
 
 def _command(pid: int) -> bytes:
     with open(f"/proc/{pid}/cmdline", "rb") as file:
-        return file.read()
+        command = file.read()
+    if not command:  # it is ending, or starting a program, and has its old files for a moment
+        raise ProcessLookupError(pid)
+    return command
 
 
 def _is_alive(pid: float) -> bool:
