@@ -134,7 +134,8 @@ class DeviceUse:
                 seen.may_be_hidden = True
 
     def _asks_for_a_fixture_on_device(self, item: pytest.Item) -> bool:
-        return any(name in named_fixtures(item) for name in self._fixtures_on_device)
+        on_device = self._fixtures_on_device
+        return bool(on_device) and not on_device.isdisjoint(named_fixtures(item))
 
     def _write_down(self, seen: Observations) -> None:
         facts = evidence_from(seen)
